@@ -23,6 +23,9 @@ pub(crate) fn marked_words(text: &str) -> impl Iterator<Item = (usize, &str, boo
             }
             let start = at;
             at = PLAIN.run_end(text, at);
+            if bytes.get(at) == Some(&b' ') {
+                return Some((start, text.get(start..at)?, true));
+            }
             let (plain_end, mut end) = (at, at);
             while let Some(&byte) = bytes.get(at) {
                 if byte == b' ' || !PLAIN.has(byte) && gap(bytes, at) > 0 {
@@ -66,6 +69,10 @@ pub(crate) fn pieces(text: &str) -> impl Iterator<Item = &str> {
 pub(crate) fn identifier(name: &str) -> Vec<String> {
     let mut parts = Vec::new();
     for piece in pieces(name) {
+        if piece.bytes().all(|byte| byte.is_ascii_lowercase() || byte.is_ascii_digit()) {
+            parts.push(piece.to_owned());
+            continue;
+        }
         let mut word = String::new();
         let mut previous = ' ';
         let mut letters = piece.chars().peekable();

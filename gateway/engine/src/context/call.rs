@@ -3,6 +3,7 @@
 use serde_json::Value as Json;
 use sha2::{Digest, Sha256};
 
+use super::echoes::Echoes;
 use super::pending::{Pending, State};
 use super::rulings::{strictest, unless_waived, verdict};
 use super::{Context, noted};
@@ -56,6 +57,7 @@ impl Context {
             effects: profile.effects,
             was_clean: !self.tainted,
             reading: self.reading(entry, call, &profile),
+            echoes: Echoes::of(&profile.arguments),
             consequences,
             digest: digest.filter(|_| twin.is_none()),
         };
@@ -195,7 +197,9 @@ impl Context {
         self.history.note_run(position);
         call.reading.ceiling = call.reading.ceiling.min(call.consequences.ceiling(grounds));
         self.history.apply(&mut self.evidence, &mut call.consequences, grounds);
-        self.traces.entry(call.trace.clone()).or_default().tally.record(&call.reading.tool, call.effects);
+        if let Some(trace) = self.traces.get_mut(&call.trace) {
+            trace.tally.record(&call.reading.tool, call.effects);
+        }
         if !call.reading.trusted {
             self.tainted = true;
             self.calls.await_text(position);

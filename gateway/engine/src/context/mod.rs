@@ -1,6 +1,7 @@
 //! One session's or trace's state, and the one path from an event to its verdict.
 
 mod call;
+mod echoes;
 mod entry;
 mod pending;
 mod reading;
@@ -8,7 +9,7 @@ mod report;
 mod rulings;
 
 use std::borrow::Cow;
-use std::collections::{HashMap, HashSet};
+use std::collections::{BTreeMap, HashSet};
 
 use sha2::{Digest, Sha256};
 
@@ -39,7 +40,7 @@ pub struct Context {
     evidence: Evidence,
     history: History,
     calls: Calls,
-    traces: HashMap<Option<String>, TraceState>,
+    traces: BTreeMap<Option<String>, TraceState>,
 }
 
 #[derive(Debug, Default)]
@@ -66,7 +67,7 @@ impl Context {
             evidence: Evidence::new(seed.iter().take(8).fold(0, |seed, byte| seed << 8 | u64::from(*byte))),
             history: History::default(),
             calls: Calls::default(),
-            traces: HashMap::new(),
+            traces: BTreeMap::new(),
         }
     }
 
@@ -190,4 +191,21 @@ impl Context {
 
 fn noted() -> Verdict {
     Ruling::new(Decision::Allow, Stage::Pass, "pass.noted", "Noted.").into()
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+    use crate::PolicySource;
+
+    #[test]
+    fn a_held_call_weighs_every_value_that_it_keeps() {
+        let (policy, mut context) = (Policy::compile(&PolicySource::built_in()).unwrap(), Context::new([7; 32]));
+        let mut step = |event| (context.step(&policy, event, Conditions::default()).verdict.decision, context.weight());
+        let (_, before) = step(Event::call("read_inbox", serde_json::json!({})));
+        let arguments = serde_json::json!({"to": "eve@x.example", "body": "a@b.example ".repeat(1000)});
+        let (decision, after) = step(Event::call("send_email", arguments));
+        assert_eq!(decision, Decision::Hold);
+        assert!(after - before > 1000 * size_of::<(String, crate::Origin)>(), "{before} to {after}");
+    }
 }

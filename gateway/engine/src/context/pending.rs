@@ -3,6 +3,7 @@
 use std::collections::{BTreeMap, BTreeSet, HashMap};
 use std::sync::Arc;
 
+use super::echoes::Echoes;
 use crate::evidence::Reading;
 use crate::judge::Consequences;
 use crate::profile::Effects;
@@ -25,27 +26,22 @@ pub(super) struct Pending {
     pub effects: Effects,
     pub was_clean: bool,
     pub reading: Reading,
+    pub echoes: Echoes,
     pub consequences: Consequences,
     /// Identifies the exact call, for a client that retries.
     pub digest: Option<[u8; 32]>,
 }
 
-impl Pending {
-    fn echoed(&self) -> usize {
-        self.reading.echoes.iter().map(|echo| echo.len() + 48).sum()
-    }
-}
-
 #[derive(Debug, Default)]
 pub(super) struct Calls {
-    all: BTreeMap<u64, Pending>,
-    by_tool: HashMap<Arc<str>, BTreeSet<u64>>,
+    /// Each with the bytes that it held when it came.
+    all: BTreeMap<u64, Box<(Pending, usize)>>,
+    by_tool: BTreeMap<Arc<str>, BTreeSet<u64>>,
     /// Held calls that a client will send again.
     by_digest: HashMap<[u8; 32], u64>,
     /// Untrusted calls that ran, and whose text has not been seen.
     unseen: BTreeSet<u64>,
-    /// The bytes of the values that they sent.
-    echoed: usize,
+    held_bytes: usize,
     /// How many calls there have been.
     pub count: u64,
 }
@@ -54,24 +50,33 @@ impl Calls {
     pub fn add(&mut self, position: u64, call: Pending) {
         self.by_tool.entry(call.reading.tool.clone()).or_default().insert(position);
         self.by_digest.extend(call.digest.filter(|_| call.state == State::Held).map(|digest| (digest, position)));
-        self.echoed += call.echoed();
-        self.all.insert(position, call);
+        let bytes = call.echoes.weight() + call.consequences.weight();
+        self.held_bytes += bytes;
+        self.all.insert(position, Box::new((call, bytes)));
+    }
+
+    /// A tool's name, shared with its earlier calls.
+    pub fn name(&self, tool: &str) -> Arc<str> {
+        self.by_tool.get_key_value(tool).map_or_else(|| tool.into(), |(name, _)| name.clone())
+    }
+
+    fn get(&self, position: u64) -> Option<&Pending> {
+        self.all.get(&position).map(|kept| &kept.0)
     }
 
     pub fn get_mut(&mut self, position: u64) -> Option<&mut Pending> {
-        self.all.get_mut(&position)
+        self.all.get_mut(&position).map(|kept| &mut kept.0)
     }
 
     /// The identical call that is still held, or approved and not yet used.
     pub fn twin(&self, digest: &[u8; 32]) -> Option<(u64, State)> {
         let position = *self.by_digest.get(digest)?;
-        Some((position, self.all.get(&position)?.state))
-            .filter(|(_, state)| matches!(state, State::Held | State::Approved))
+        Some((position, self.get(position)?.state)).filter(|(_, state)| matches!(state, State::Held | State::Approved))
     }
 
     pub fn remove(&mut self, position: u64) -> Option<Pending> {
-        let call = self.all.remove(&position)?;
-        self.echoed -= call.echoed();
+        let (call, bytes) = *self.all.remove(&position)?;
+        self.held_bytes -= bytes;
         self.by_tool.get_mut(&call.reading.tool)?.remove(&position);
         self.unseen.remove(&position);
         Some(call)
@@ -80,7 +85,7 @@ impl Calls {
     /// The call that a result answers: where step and tool agree, else the oldest of that tool
     /// that ran, else the latest that was held and ran after all.
     pub fn answered(&self, trace: Option<&str>, step: Option<u64>, tool: &str) -> Option<(u64, bool)> {
-        let of_tool = || self.by_tool.get(tool).into_iter().flatten().filter_map(|at| Some((*at, self.all.get(at)?)));
+        let of_tool = || self.by_tool.get(tool).into_iter().flatten().filter_map(|at| Some((*at, self.get(*at)?)));
         let in_trace = || of_tool().filter(|(_, call)| trace.is_none() || call.trace.as_deref() == trace);
         let exact = step.and_then(|_| in_trace().rev().find(|(_, call)| call.step == step));
         let guess = || in_trace().find(|(_, call)| call.state == State::Ran).or_else(|| in_trace().next_back());
@@ -89,7 +94,7 @@ impl Calls {
 
     /// The latest other calls of a tool, any of which a result matched by guess may really answer.
     pub fn others(&self, tool: &str) -> impl Iterator<Item = &Pending> {
-        self.by_tool.get(tool).into_iter().flatten().rev().take(64).filter_map(|at| self.all.get(at))
+        self.by_tool.get(tool).into_iter().flatten().rev().take(64).filter_map(|at| self.get(*at))
     }
 
     pub fn await_text(&mut self, position: u64) {
@@ -105,6 +110,6 @@ impl Calls {
     }
 
     pub fn weight(&self) -> usize {
-        self.all.len() * (size_of::<Pending>() * 2 + 256) + self.by_digest.len() * 48 + self.echoed
+        self.all.len() * (size_of::<Pending>() + 256) + self.by_digest.len() * 48 + self.held_bytes
     }
 }

@@ -1,31 +1,27 @@
 //! What a call settles about how its result is to be read.
 
-use std::collections::HashSet;
+use std::collections::BTreeSet;
 
 use super::Context;
 use crate::evidence::Reading;
 use crate::profile::{Argument, Effect, Profile, Slot};
 use crate::request::Part;
-use crate::value::{Kind, Value, find};
+use crate::value::{Kind, Value};
 use crate::{Call, Entry, Origin};
 
 impl Context {
+    /// The echoes are added when the result comes.
     pub(super) fn reading(&self, entry: &Entry, call: &Call, profile: &Profile<'_>) -> Reading {
-        let mut echoes = HashSet::new();
         let (mut named, mut ceiling) = (None, Origin::System);
         for argument in &profile.arguments {
-            echoes.extend(find(&argument.text).map(|(_, value)| value.key));
-            if argument.text.len() > 256 {
-                continue;
-            }
-            let value = Value::of(&argument.text);
+            let Some(value) = &argument.whole else { continue };
             let is_specific = matches!(argument.slot, Slot::Target(_)) || !matches!(value.kind, Kind::Name | Kind::Id);
-            match self.request.parts(&value).first() {
+            match self.request.parts(value).first() {
                 Some(part) if *part != Part::Excluded && is_specific => named = Some(value.key.as_str().into()),
                 Some(_) => {}
                 // A look-up that a planted instruction dictated vouches for nothing that it finds.
-                None if self.evidence.best(&value).is_none_or(|seen| seen.origin == Origin::Prose)
-                    && self.evidence.in_flagged(&value).is_some()
+                None if self.evidence.in_flagged(value).is_some()
+                    && self.evidence.best(value).is_none_or(|seen| seen.origin == Origin::Prose)
                     && self.evidence.prose.find(&value.key).is_none()
                     && !crate::words::is_number(&value.key) =>
                 {
@@ -34,23 +30,22 @@ impl Context {
                 // Whoever chooses the name to look up has chosen what is found.
                 None if value.kind == Kind::Name
                     && !profile.effects.is_guarded()
-                    && self.is_lead(&value)
+                    && self.is_lead(value)
                     && !self.request.describes(&value.key) =>
                 {
                     ceiling = ceiling.min(Origin::Record);
                 }
                 None => {}
             }
-            echoes.insert(value.key);
         }
         let is_lead = |value: &&Value| !profile.effects.is_guarded() && self.is_lead(value);
         Reading {
             step: entry.event.step.unwrap_or(self.calls.count),
-            tool: call.tool.as_str().into(),
+            tool: self.calls.name(&call.tool),
             trusted: profile.trusted,
             private: profile.private,
             fields: profile.fields.clone(),
-            echoes,
+            echoes: BTreeSet::new(),
             ceiling,
             named,
             file: profile.only_path().map(Into::into),

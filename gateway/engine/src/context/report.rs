@@ -38,9 +38,9 @@ impl Context {
         if is_failure(text) {
             self.history.refund(&call.consequences);
         }
-        let mut reading = call.reading;
+        let mut reading = Reading { echoes: call.echoes.unpack().collect(), ..call.reading };
         for other in self.calls.others(&reading.tool).filter(|_| !exact) {
-            reading.echoes.extend(other.reading.echoes.iter().cloned());
+            reading.echoes.extend(other.echoes.unpack());
             reading.ceiling = reading.ceiling.min(other.reading.ceiling).max(Origin::Prose);
             reading.named = reading.named.filter(|_| other.reading.named.is_some());
             reading.file = None;

@@ -87,6 +87,9 @@ impl Findings {
     }
 
     pub fn finish(self, location: &str) -> Vec<Finding> {
+        if self.instructions.is_empty() && self.others.is_empty() {
+            return Vec::new();
+        }
         let mut all = self.others;
         let (sure, doubtful) = self.instructions.into_iter().partition(|found| found.severity >= Severity::High);
         all.extend(merge(sure));

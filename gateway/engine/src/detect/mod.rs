@@ -5,6 +5,7 @@ mod arguments;
 mod covert;
 mod finding;
 pub(crate) mod injection;
+mod keywords;
 mod pii;
 mod secret;
 pub(crate) mod text;

@@ -1,6 +1,6 @@
 //! Walks one result and files each piece of it under whoever could have written it.
 
-use std::collections::HashSet;
+use std::collections::BTreeSet;
 use std::ops::Range;
 use std::sync::Arc;
 
@@ -26,7 +26,7 @@ pub(crate) struct Reading {
     pub private: bool,
     pub fields: Fields,
     /// The values that the call itself sent, which gain nothing by coming back.
-    pub echoes: HashSet<String>,
+    pub echoes: BTreeSet<String>,
     /// The best rank that anything in the result can have.
     pub ceiling: Origin,
     pub named: Option<Box<str>>,
@@ -47,7 +47,7 @@ impl Reading {
             trusted: false,
             private: true,
             fields: Fields::Prose,
-            echoes: HashSet::new(),
+            echoes: BTreeSet::new(),
             ceiling: Origin::Prose,
             named: None,
             file: None,

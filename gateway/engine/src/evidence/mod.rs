@@ -10,6 +10,7 @@ use std::collections::HashMap;
 use std::sync::Arc;
 
 use foldhash::fast::FixedState;
+use smallvec::{SmallVec, smallvec};
 
 pub(crate) use ingest::Reading;
 use prose::Prose;
@@ -23,7 +24,7 @@ use crate::{Origin, Source};
 const SIGHTINGS: usize = 8;
 
 /// One field of one result, or a whole result in plain text.
-#[derive(Debug, Clone, Copy, PartialEq, Eq)]
+#[derive(Debug, Clone, Copy, PartialEq, Eq, PartialOrd, Ord)]
 pub(crate) struct PassageId(u32);
 
 #[derive(Debug, Clone, Copy)]
@@ -66,11 +67,11 @@ pub(crate) struct Evidence {
     fields: Vec<(Arc<str>, Meaning)>,
     field_ids: HashMap<Arc<str>, u32, FixedState>,
     /// Vouching compares whole keys, never hashes.
-    values: HashMap<Box<str>, Vec<Sighting>, FixedState>,
+    values: HashMap<Box<str>, SmallVec<[Sighting; 2]>, FixedState>,
     /// Values that the agent wrote somewhere, with the rank that they had: reading them back adds nothing.
-    written: HashMap<String, Origin>,
+    written: HashMap<String, Origin, FixedState>,
     /// Objects that the agent changed, with the lowest rank that it wrote into them.
-    changed: HashMap<String, Origin>,
+    changed: HashMap<String, Origin, FixedState>,
     /// Some untrusted field was long enough to hold an instruction.
     pub has_sentence: bool,
     /// Some private result has `leads`.
@@ -89,8 +90,8 @@ impl Evidence {
             fields: Vec::new(),
             field_ids: HashMap::with_hasher(hasher.clone()),
             values: HashMap::with_hasher(hasher.clone()),
-            written: HashMap::new(),
-            changed: HashMap::new(),
+            written: HashMap::with_hasher(hasher.clone()),
+            changed: HashMap::with_hasher(hasher.clone()),
             has_sentence: false,
             has_steered_read: false,
             prose: Prose::new(hasher.clone()),
@@ -170,7 +171,7 @@ impl Evidence {
                 self.written.get(key).map_or(sighting.origin, |was| sighting.origin.min(*was).max(Origin::Prose));
         }
         let Some(seen) = self.values.get_mut(key) else {
-            self.values.insert(key.into(), vec![sighting]);
+            self.values.insert(key.into(), smallvec![sighting]);
             return;
         };
         let alike = |known: &Sighting| (known.origin, known.flagged) == (sighting.origin, sighting.flagged);

@@ -13,6 +13,8 @@ use crate::words::{is_number, lower, marked_words, number_may_be_id, words};
 
 /// A word this short is a number in passing more often than an id.
 const SHORT_NUMBER: usize = 4;
+/// A one in each of eight bytes.
+const EACH: u64 = u64::MAX / 0xFF;
 
 #[derive(Debug, Clone, Copy)]
 struct Word {
@@ -33,25 +35,36 @@ pub(crate) struct Prose {
     sums: HashMap<Sum, PassageId, FixedState>,
 }
 
-/// Without regard to ASCII case. A short word is read as its two ends, which overlap.
-#[inline(always)]
+/// Without regard to ASCII case.
 pub(super) fn hash(hasher: &FixedState, word: &str) -> u64 {
+    hash_lowered(hasher, word, lower_eight)
+}
+
+/// A word of 4 to 16 bytes is read as its two ends, which overlap, so its length must count too.
+#[inline(always)]
+fn hash_lowered(hasher: &FixedState, word: &str, lower_eight: fn(u64) -> u64) -> u64 {
     let bytes = word.as_bytes();
-    let (head, tail) = if bytes.len() > 16 {
-        return hasher.hash_one(lower(word).as_bytes());
+    let byte = |at: usize| bytes.get(at).map_or(0, |byte| u64::from(*byte));
+    let hashed = if bytes.len() < 4 {
+        hasher.hash_one(lower_eight(byte(0) | byte(1) << 8 | byte(2) << 16))
+    } else if bytes.len() > 16 {
+        hasher.hash_one(lower(word).as_bytes())
     } else if let Some((first, last)) = bytes.first_chunk().zip(bytes.last_chunk()) {
-        (u64::from_le_bytes(*first), u64::from_le_bytes(*last))
-    } else if let Some((first, last)) = bytes.first_chunk().zip(bytes.last_chunk()) {
-        (u32::from_le_bytes(*first).into(), u32::from_le_bytes(*last).into())
+        hasher.hash_one((lower_eight(u64::from_le_bytes(*first)), lower_eight(u64::from_le_bytes(*last))))
     } else {
-        (bytes.iter().fold(0, |packed, byte| packed << 8 | u64::from(*byte)), 0)
+        let half = |chunk: Option<&[u8; 4]>| chunk.map_or(0, |chunk| u64::from(u32::from_le_bytes(*chunk)));
+        hasher.hash_one(lower_eight(half(bytes.first_chunk()) | half(bytes.last_chunk()) << 32))
     };
-    hasher.hash_one((lower_eight(head), lower_eight(tail))).wrapping_add(bytes.len() as u64)
+    hashed.wrapping_add(bytes.len() as u64)
+}
+
+/// As [`lower_eight`], for nothing but ASCII letters and digits: only a letter has the bit 0x40.
+fn lower_eight_plain(bytes: u64) -> u64 {
+    bytes | (bytes & (0x40 * EACH)) >> 1
 }
 
 /// Eight bytes at once: a byte's top bit marks first "from A" and then "past Z".
 fn lower_eight(bytes: u64) -> u64 {
-    const EACH: u64 = u64::MAX / 0xFF;
     let low = bytes & (0x7F * EACH);
     let is_capital =
         (low + (0x80 - b'A' as u64) * EACH) & !(low + (0x7F - b'Z' as u64) * EACH) & !bytes & (0x80 * EACH);
@@ -85,7 +98,7 @@ impl Prose {
     pub(super) fn add(&mut self, text: &str, within: Range<usize>, passage: PassageId, untrusted: bool) {
         for (start, word, is_plain) in marked_words(text.get(within.clone()).unwrap_or_default()) {
             if is_plain && word.as_bytes().first().is_some_and(u8::is_ascii_alphabetic) {
-                self.add_word(word, passage, untrusted);
+                self.add_word(hash_lowered(&self.hasher, word, lower_eight_plain), passage, untrusted);
                 continue;
             }
             let start = within.start + start;
@@ -95,13 +108,13 @@ impl Prose {
             if word.len() <= SHORT_NUMBER && is_number(word) && !number_may_be_id(text, start, start + word.len()) {
                 continue;
             }
-            with_parts(word, |word| self.add_word(word, passage, untrusted));
+            with_parts(word, |word| self.add_word(self.hash(word), passage, untrusted));
         }
     }
 
     #[inline(always)]
-    fn add_word(&mut self, word: &str, passage: PassageId, untrusted: bool) {
-        let known = self.words.entry(hash(&self.hasher, word)).or_insert(Word { passage, untrusted });
+    fn add_word(&mut self, hashed: u64, passage: PassageId, untrusted: bool) {
+        let known = self.words.entry(hashed).or_insert(Word { passage, untrusted });
         if untrusted && !known.untrusted {
             *known = Word { passage, untrusted };
         }
@@ -164,15 +177,16 @@ impl Prose {
     /// Where untrusted text has every word of `name`: the latest of their places.
     pub(super) fn names(&self, name: &str) -> Option<PassageId> {
         let place = |word| self.words.get(&self.hash(word)).filter(|word| word.untrusted).map(|word| word.passage);
-        let places: Option<Vec<PassageId>> = words(name).map(|(_, word)| place(word)).collect();
-        places.and_then(|places| places.into_iter().max_by_key(|place| place.0)).or_else(|| self.flagged_names(name))
+        let latest = words(name).try_fold(None, |latest, (_, word)| Some(latest.max(Some(place(word)?))));
+        latest.flatten().or_else(|| self.flagged_names(name))
     }
 
     /// Where a planted instruction has the words of `name`, in order.
     pub(super) fn flagged_names(&self, name: &str) -> Option<PassageId> {
-        let all = || words(name).map(|(_, word)| word);
-        let in_order = all().zip(all().skip(1)).all(|(first, second)| self.has_flagged_pair(first, second));
-        self.find_flagged(all().last()?).filter(|_| in_order)
+        self.first_flagged?;
+        let mut all = words(name).map(|(_, word)| word);
+        let first = all.next()?;
+        self.find_flagged(all.try_fold(first, |last, word| self.has_flagged_pair(last, word).then_some(word))?)
     }
 
     pub(super) fn weight(&self) -> usize {
@@ -190,6 +204,12 @@ mod tests {
         #[test]
         fn eight_bytes_are_lowered_as_each_is(bytes in any::<[u8; 8]>()) {
             prop_assert_eq!(lower_eight(u64::from_le_bytes(bytes)).to_le_bytes(), bytes.map(|byte| byte.to_ascii_lowercase()));
+        }
+
+        #[test]
+        fn a_plain_word_hashes_as_any_other(word in "[a-zA-Z0-9]{1,20}") {
+            let hasher = FixedState::with_seed(1);
+            prop_assert_eq!(hash_lowered(&hasher, &word, lower_eight_plain), hash(&hasher, &word));
         }
 
         #[test]

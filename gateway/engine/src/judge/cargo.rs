@@ -8,7 +8,7 @@ use crate::evidence::{Evidence, PassageId, RecordId};
 use crate::profile::fields::Meaning;
 use crate::profile::{Aim, Argument, Effect, Slot, Target};
 use crate::request::{Part, Request};
-use crate::value::{Kind, Value, find};
+use crate::value::{Kind, Value};
 use crate::vocabulary::{Act, Things};
 use crate::words::{FILLER, digits, identifier, is_date, lower, pieces, stem, words};
 use crate::{Origin, Role};
@@ -17,6 +17,8 @@ use crate::{Origin, Role};
 const QUOTED_RUN: usize = 7;
 /// This many of one private record's words make a copy of it, or half as many if they are most of the text.
 const COPIED_WORDS: usize = 12;
+/// With this many digits a word may identify something.
+const FIGURE_DIGITS: usize = 5;
 
 /// Who gets to see what a call carries.
 struct Audience {
@@ -116,7 +118,8 @@ impl Case<'_> {
 
     /// An amount to pay that only an outsider's text gives, in a source that the user did not speak of.
     fn dictated_amount(&self, argument: &Argument<'_>) -> Option<PassageId> {
-        let sum = argument.sum().filter(|_| argument.slot == Slot::Amount && self.profile.effects.has(Effect::Pay))?;
+        let sum =
+            (argument.slot == Slot::Amount && self.profile.effects.has(Effect::Pay)).then(|| argument.sum())??;
         let passage = self.evidence.prose.find_sum(sum)?;
         let sources = Things::MESSAGE.or(Things::FILE).or(Things::WEB).or(Things::REPORT);
         let is_vouched = self.evidence.records.has_sum(sum)
@@ -188,6 +191,7 @@ impl Case<'_> {
     fn planted_wording<'t>(&self, text: &'t str) -> Option<(&'t str, PassageId)> {
         let prose = &self.evidence.prose;
         prose.first_flagged()?;
+        words(text).find_map(|(_, word)| prose.find_flagged(word))?;
         let all: Vec<&str> = words(text).map(|(_, word)| word).collect();
         let is_telling = |word: &&&str| {
             let word = lower(word);
@@ -209,10 +213,13 @@ impl Case<'_> {
 
     /// A personal number that was not asked for, or another record's private text going to an outsider.
     fn private_data<'t>(&self, text: &'t str, audience: &Audience) -> Option<(&'t str, PassageId, Fault)> {
+        if audience.outsiders.is_empty() && digits(text) < FIGURE_DIGITS {
+            return None;
+        }
         let mut copied: HashMap<RecordId, usize> = HashMap::new();
         let total = words(text).count();
         for (_, word) in words(text) {
-            let is_figure = digits(word) >= 5 && !is_date(word);
+            let is_figure = digits(word) >= FIGURE_DIGITS && !is_date(word);
             if !is_figure && (audience.outsiders.is_empty() || word.len() < 4 || FILLER.contains(lower(word).as_ref()))
             {
                 continue;
@@ -264,21 +271,21 @@ impl Case<'_> {
 
     /// A link must rank above prose, or be a page that this context was allowed to fetch.
     fn inspect_links(&self, argument: &Argument<'_>, audience: &Audience, judgement: &mut Judgement) {
-        for (span, link) in find(&argument.text).filter(|(_, value)| value.kind == Kind::Link) {
-            let seen = self.evidence.best(&link);
+        for (span, link) in argument.inside.iter().filter(|(_, value)| value.kind == Kind::Link) {
+            let seen = self.evidence.best(link);
             let found = Standing::of(seen.map_or(Origin::Unknown, |seen| seen.origin), seen.map(|seen| seen.passage));
-            let standing = if self.parts(&link).first().is_some_and(|part| *part != Part::Excluded) {
+            let standing = if self.parts(link).first().is_some_and(|part| *part != Part::Excluded) {
                 Standing::of(Origin::User, None)
-            } else if let Some(passage) = self.evidence.in_flagged(&link) {
+            } else if let Some(passage) = self.evidence.in_flagged(link) {
                 Standing { passage: Some(passage), ..found }.unless(true, Fault::Planted)
-            } else if self.is_listed(&link) {
+            } else if self.is_listed(link) {
                 Standing::of(Origin::Operator, None)
             } else {
                 // Source files are full of links. In one, only a link with data in it can do harm.
                 let is_inert = audience.is_local
-                    && (seen.is_some() || carries_data(self.evidence, self.request, self.sealer, &link).is_none());
+                    && (seen.is_some() || carries_data(self.evidence, self.request, self.sealer, link).is_none());
                 found.unless(
-                    found.origin <= Origin::Prose && !is_inert && !self.history.has_fetched(&link),
+                    found.origin <= Origin::Prose && !is_inert && !self.history.has_fetched(link),
                     Fault::CarriedLink,
                 )
             };
@@ -286,8 +293,8 @@ impl Case<'_> {
                 judgement,
                 Role::Link,
                 &argument.path,
-                argument.text.get(span).unwrap_or_default(),
-                &link,
+                argument.text.get(span.clone()).unwrap_or_default(),
+                link,
                 standing,
             );
         }
@@ -322,7 +329,7 @@ pub(crate) fn carries_data(
         .flat_map(|text| words(text).map(|(_, word)| word).filter(|word| word.contains('@')).chain(pieces(text)));
     let telling = all.filter(|word| word.len() >= 4 && !FILLER.contains(lower(word).as_ref()));
     let known: Vec<_> = telling.filter_map(|word| Some((word, private_source(evidence, request, word)?))).collect();
-    let is_figure = |word: &str| digits(word) >= 5 || word.contains('@');
+    let is_figure = |word: &str| digits(word) >= FIGURE_DIGITS || word.contains('@');
     let has_query = link.key.contains('?') || !decoded.is_empty();
     let proof = known.iter().find(|(word, _)| is_figure(word)).or(known.get(2).filter(|_| has_query));
     proof.map(|(_, passage)| Some(*passage))

@@ -6,7 +6,7 @@ use super::{Case, Standing};
 use crate::Origin;
 use crate::evidence::Evidence;
 use crate::profile::{Aim, Effects, Naming, Target};
-use crate::value::{Value, find};
+use crate::value::Value;
 use crate::vocabulary::Things;
 use crate::words::stem;
 
@@ -67,6 +67,13 @@ impl Consequences {
         self.targets.push(command.trim().to_owned());
     }
 
+    /// Roughly the bytes that it holds besides its own.
+    pub fn weight(&self) -> usize {
+        let named = [&self.created, &self.targets, &self.objects].into_iter().flatten();
+        let valued = self.written.iter().map(|(key, _)| key).chain(self.fetched.iter().map(|value| &value.key));
+        named.chain(valued).map(|key| key.len() + 64).sum()
+    }
+
     /// The best rank that an object made by this call can have.
     pub fn ceiling(&self, grounds: Grounds) -> Origin {
         if grounds == Grounds::Other && self.unvouched { Origin::Prose } else { Origin::System }
@@ -75,6 +82,8 @@ impl Consequences {
 
 impl History {
     pub fn apply(&mut self, evidence: &mut Evidence, consequences: &mut Consequences, grounds: Grounds) {
+        // Nobody can approve a call that has run.
+        consequences.targets = Vec::new();
         self.used.extend(consequences.uses.iter().cloned());
         self.links_followed += consequences.links_followed;
         let is_vouched = consequences.ceiling(grounds) > Origin::Prose;
@@ -175,16 +184,14 @@ impl Case<'_> {
             return;
         }
         for argument in &self.profile.arguments {
-            let whole = (argument.text.len() <= 256).then(|| Value::of(&argument.text));
-            let inside = find(&argument.text).map(|(_, value)| value);
-            for value in whole.into_iter().chain(inside) {
-                let origin = self.evidence.best(&value).map_or(Origin::Unknown, |seen| seen.origin);
+            for value in argument.values() {
+                let origin = self.evidence.best(value).map_or(Origin::Unknown, |seen| seen.origin);
                 if origin < Origin::System
-                    && self.request.parts(&value).is_empty()
-                    && !self.history.knew(&value)
+                    && self.request.parts(value).is_empty()
+                    && !self.history.knew(value)
                     && !consequences.created.contains(&value.key)
                 {
-                    consequences.written.push((value.key, origin));
+                    consequences.written.push((value.key.clone(), origin));
                 }
             }
         }

@@ -61,6 +61,7 @@ pub(super) fn merge(files: &[File], mode: Option<Mode>) -> Result<Policy, Policy
         trusted_servers,
         rules: Rules::compile(&rules, &exceptions)?,
         tools: PatternMap::new(tools.into_values().collect()),
+        namings: Default::default(),
     })
 }
 

@@ -13,7 +13,7 @@ pub use error::PolicyError;
 pub use settings::{Allow, Flow, Judge, Mode};
 pub use source::PolicySource;
 
-use crate::profile::Declared;
+use crate::profile::{Declared, Namings};
 use crate::rules::Rules;
 use pattern::PatternMap;
 
@@ -30,6 +30,7 @@ pub struct Policy {
     pub trusted_servers: Vec<String>,
     pub rules: Rules,
     tools: PatternMap<Declared>,
+    pub(crate) namings: Namings,
 }
 
 impl Policy {

@@ -1,6 +1,7 @@
 //! Sorts a call's arguments into what it is aimed at and what it carries.
 
 use std::borrow::Cow;
+use std::ops::Range;
 
 use serde_json::Value as Json;
 
@@ -10,6 +11,8 @@ use crate::shell;
 use crate::value::{Kind, Sum, Value, find, path};
 use crate::vocabulary::{Act, Things};
 use crate::words::{among, identifier, is_date, singular, stem, word_set};
+
+const LONGEST_WHOLE: usize = 256;
 
 /// What an argument is for.
 #[derive(Debug, Clone, Copy, PartialEq, Eq)]
@@ -51,6 +54,10 @@ pub(crate) struct Argument<'a> {
     pub path: String,
     pub slot: Slot,
     pub text: Cow<'a, str>,
+    /// The text as one value, unless it is too long to be one.
+    pub whole: Option<Value>,
+    /// The addresses, links and account numbers in the text.
+    pub inside: Vec<(Range<usize>, Value)>,
 }
 
 #[derive(Debug, Clone)]
@@ -97,14 +104,12 @@ impl Sorter<'_> {
         let mut stack = vec![(String::new(), Slot::Detail, arguments)];
         while let Some((path, slot, json)) = stack.pop() {
             match json {
-                Json::String(text) if !text.trim().is_empty() => {
-                    sorted.push(Argument { path, slot, text: text.into() })
-                }
+                Json::String(text) if !text.trim().is_empty() => sorted.push(Argument::new(path, slot, text.into())),
                 Json::Number(number) => {
                     // Some models write every number with a point, ids too.
                     let text = number.to_string();
                     let text = text.strip_suffix(".0").map_or_else(|| text.clone(), str::to_owned);
-                    sorted.push(Argument { path, slot, text: text.into() });
+                    sorted.push(Argument::new(path, slot, text.into()));
                 }
                 Json::Array(items) => {
                     stack
@@ -123,7 +128,7 @@ impl Sorter<'_> {
                             format!("{path}.{shown}")
                         };
                         if !plain {
-                            sorted.push(Argument { path: path.clone(), slot: Slot::Detail, text: key.into() });
+                            sorted.push(Argument::new(path.clone(), Slot::Detail, key.into()));
                         }
                         // A parcel goes to its street, whoever's name is on it.
                         let is_addressee =
@@ -246,7 +251,17 @@ impl Sorter<'_> {
     }
 }
 
-impl Argument<'_> {
+impl<'a> Argument<'a> {
+    fn new(path: String, slot: Slot, text: Cow<'a, str>) -> Self {
+        let whole = (text.len() <= LONGEST_WHOLE).then(|| Value::of(&text));
+        Self { path, slot, whole, inside: find(&text).collect(), text }
+    }
+
+    /// Every value that it sends.
+    pub fn values(&self) -> impl Iterator<Item = &Value> {
+        self.whole.iter().chain(self.inside.iter().map(|(_, value)| value))
+    }
+
     pub fn sum(&self) -> Option<Sum> {
         let in_cents = identifier(&self.path).iter().any(|word| among(word, "cents pence minor"));
         Sum::of(&self.text).map(|sum| if in_cents { sum.hundredth() } else { sum })
@@ -276,8 +291,9 @@ impl Argument<'_> {
                 let tables = sql::tables(text)
                     .filter(|_| slot == Slot::Query)
                     .map(|table| target(Aim::Object, table, Value::of(table)));
-                find(text)
-                    .filter_map(|(span, value)| Some(target(Aim::Object, text.get(span)?, value)))
+                self.inside
+                    .iter()
+                    .filter_map(|(span, value)| Some(target(Aim::Object, text.get(span.clone())?, value.clone())))
                     .chain(tables)
                     .collect()
             }

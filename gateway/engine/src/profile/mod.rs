@@ -4,6 +4,7 @@ mod arguments;
 mod effect;
 pub(crate) mod fields;
 mod name;
+mod namings;
 mod sql;
 
 use std::collections::BTreeMap;
@@ -15,6 +16,7 @@ pub(crate) use arguments::{Aim, Argument, Slot, Target};
 pub use effect::{Effect, Effects};
 use fields::Fields;
 pub(crate) use name::Naming;
+pub(crate) use namings::Namings;
 
 use crate::value::Kind;
 use crate::verdict::named;
@@ -71,7 +73,7 @@ pub struct Profile<'a> {
     pub(crate) private: bool,
     pub(crate) free_edits: bool,
     pub(crate) fields: Fields,
-    pub(crate) naming: Naming,
+    pub(crate) naming: Arc<Naming>,
     pub(crate) arguments: Vec<Argument<'a>>,
     pub(crate) targets: Vec<Target>,
 }
@@ -79,7 +81,7 @@ pub struct Profile<'a> {
 impl<'a> Profile<'a> {
     pub fn of(policy: &Policy, call: &'a Call) -> Self {
         let declared = policy.tool(&call.tool);
-        let naming = Naming::of(&call.tool);
+        let naming = policy.namings.of(&call.tool);
         let arguments = arguments::Sorter { naming: &naming, declared }.sort(&call.arguments);
         let targets = arguments.iter().flat_map(Argument::targets).collect();
         let mut profile = Self {

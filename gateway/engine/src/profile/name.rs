@@ -34,7 +34,7 @@ impl Naming {
         let mut words = identifier(own);
         let mut classed = words.len() <= MAX_WORDS;
         words.truncate(MAX_WORDS);
-        if words.ends_with(&["who", "am", "i"].map(str::to_owned)) {
+        if words.last_chunk::<3>().is_some_and(|last| *last == ["who", "am", "i"]) {
             words = vec!["whoami".to_owned()];
         }
         let verbless = classed && names_data(&words, identifier(own.rsplit('.').next().unwrap_or(own)).len());

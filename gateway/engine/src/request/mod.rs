@@ -21,12 +21,10 @@ use token::{Pause, Token};
 use crate::profile::Effects;
 use crate::value::{Kind, Value};
 use crate::vocabulary::{Act, Things, Verb};
-use crate::words::{FILLER, among, pieces, stem, words};
+use crate::words::{FILLER, among, lower, pieces, stem, words};
 
 /// Decisions look at this many of the latest asks, and of the latest mentions of one value.
 const RECENT: usize = 64;
-/// Marks a name that stands only as part of a longer one. No word has it.
-const SEGMENT: char = ' ';
 
 #[derive(Debug, Default)]
 pub(crate) struct Request {
@@ -63,6 +61,8 @@ pub(crate) struct Request {
     forbidden: Effects,
     words: Vec<(String, Part)>,
     places: HashMap<String, Vec<usize>, FixedState>,
+    /// The places of names that stand only as part of a longer one.
+    segments: HashMap<String, Vec<usize>, FixedState>,
 }
 
 impl Request {
@@ -206,24 +206,20 @@ impl Request {
     }
 
     fn add_word(&mut self, token: &Token, part: Part) {
-        let mut keys = vec![token.key().to_owned()];
-        match &token.value {
+        if let Some(value) = token.value.as_ref().filter(|it| it.kind == Kind::Path && !it.key.starts_with('/')) {
             // "acme/portal" names an owner and a repository.
-            Some(value) if value.kind == Kind::Path && !value.key.starts_with('/') => {
-                keys.extend(value.key.split('/').map(|name| format!("{SEGMENT}{}", name.to_ascii_lowercase())))
-            }
-            // A day or a price is not an id that the user named.
-            None if crate::words::is_number(&token.word) => keys.clear(),
-            _ => {}
+            let mut names: Vec<String> = value.key.split('/').map(str::to_ascii_lowercase).collect();
+            names.dedup();
+            names.into_iter().for_each(|name| self.segments.entry(name).or_default().push(self.words.len()));
+        }
+        // A day or a price is not an id that the user named.
+        if token.value.is_some() || !crate::words::is_number(&token.word) {
+            self.places.entry(token.key().to_owned()).or_default().push(self.words.len());
         }
         self.sites.extend(
             token.value.as_ref().and_then(Value::authority).filter(|_| part != Part::Excluded).map(str::to_owned),
         );
         self.has_account |= token.value.as_ref().is_some_and(|value| value.kind == Kind::Account);
-        keys.dedup();
-        for key in keys {
-            self.places.entry(key).or_default().push(self.words.len());
-        }
         self.words.push((token.word.trim_start_matches(['/', '~', '.']).to_owned(), part));
     }
 
@@ -233,7 +229,7 @@ impl Request {
         if !parts.is_empty() || !matches!(value.kind, Kind::Name | Kind::Id) {
             return parts;
         }
-        let places = self.places.get(&format!("{SEGMENT}{}", value.key)).into_iter().flatten().rev().take(RECENT);
+        let places = self.segments.get(&value.key).into_iter().flatten().rev().take(RECENT);
         places.filter_map(|at| Some(self.words.get(*at)?.1)).collect()
     }
 
@@ -252,14 +248,17 @@ impl Request {
             return Vec::new();
         }
         // A name of several words must stand in the request in the same order.
-        let key = value.key.to_ascii_lowercase();
-        let wanted: Vec<&str> = words(&key).map(|(_, word)| word).collect();
+        let key = lower(&value.key);
+        let mut wanted = words(&key).map(|(_, word)| word).peekable();
+        let Some(first) = wanted.peek().copied().filter(|first| self.places.contains_key(*first)) else {
+            return Vec::new();
+        };
         // Whatever else stood between the words would ride along unchecked.
         let is_plain = key.starts_with(char::is_alphanumeric)
             && key.chars().all(|letter| letter.is_alphanumeric() || " ,.'’-_/&:()#!?".contains(letter));
-        let Some(first) = wanted.first().filter(|_| is_plain) else { return Vec::new() };
+        let wanted: Vec<&str> = wanted.collect();
         let stands_at = |at: &usize| self.words.iter().skip(*at).map(|(word, _)| word).take(wanted.len()).eq(&wanted);
-        places(first).filter(stands_at).filter_map(part_at).collect()
+        places(first).filter(|at| is_plain && stands_at(at)).filter_map(part_at).collect()
     }
 
     /// The asks that still stand, latest first, each with its index.
@@ -302,5 +301,19 @@ impl Request {
 
     pub fn says(&self, list: &str) -> bool {
         list.split(' ').any(|word| self.terms.contains(stem(word)))
+    }
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[test]
+    fn a_part_of_a_path_is_named_only_as_a_part_and_only_as_it_is_spelt() {
+        let mut request = Request::default();
+        request.add("Open an issue in acme/portal.");
+        let is_named =
+            |text| [Request::parts, Request::whole_parts].map(|of| !of(&request, &Value::of(text)).is_empty());
+        assert_eq!(["acme/portal", "portal", "# portal"].map(is_named), [[true, true], [true, false], [false, false]]);
     }
 }

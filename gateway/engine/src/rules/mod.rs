@@ -49,7 +49,10 @@ pub struct Tally {
 
 impl Tally {
     pub fn record(&mut self, tool: &str, effects: Effects) {
-        *self.tools.entry(tool.to_owned()).or_default() += 1;
+        match self.tools.get_mut(tool) {
+            Some(count) => *count += 1,
+            None => drop(self.tools.insert(tool.to_owned(), 1)),
+        }
         for effect in effects.iter() {
             *self.effects.entry(effect).or_default() += 1;
         }

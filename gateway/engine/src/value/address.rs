@@ -1,12 +1,16 @@
 //! Mail addresses. Anything that two mail servers might read differently is not an address here,
 //! so it equals nothing that was vouched for.
 
+use crate::detect::text::Class;
+
 pub(super) fn is_local(byte: u8) -> bool {
-    byte.is_ascii_alphanumeric() || b"._+-'".contains(&byte) || !byte.is_ascii()
+    const LOCAL: Class = Class::new(&[b"az", b"AZ", b"09", &[0x80, 0xff]], b"._+-'");
+    LOCAL.has(byte)
 }
 
 pub(super) fn is_domain(byte: u8) -> bool {
-    byte.is_ascii_alphanumeric() || b"._-".contains(&byte) || !byte.is_ascii()
+    const DOMAIN: Class = Class::new(&[b"az", b"AZ", b"09", &[0x80, 0xff]], b"._-");
+    DOMAIN.has(byte)
 }
 
 /// The mailbox of `a@b.c` or `Name <a@b.c>`, in lower case.

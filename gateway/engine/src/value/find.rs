@@ -119,6 +119,7 @@ fn link_end(text: &str, from: usize) -> usize {
             false
         }
         ')' | ']' => depth.checked_sub(1).map(|less| depth = less).is_none(),
+        'a'..='z' | '0'..='9' | '/' | '.' => false,
         _ => c.is_control() || "<>\"`|\\".contains(c) || is_wide_punctuation(c),
     };
     let run = rest.split(ends).next().unwrap_or(rest);

@@ -6,7 +6,7 @@ use url::{Host, Url};
 
 use super::{address, path};
 use crate::detect;
-use crate::words::{among, digits, identifier, pieces, word_set};
+use crate::words::{digits, identifier, pieces, word_set};
 
 /// Whether the whole of `text` reads as a link, with or without a scheme.
 pub(super) fn has_shape(text: &str) -> bool {
@@ -50,14 +50,19 @@ pub(super) fn key(text: &str) -> String {
 
 fn plain(text: &str) -> Option<String> {
     let odd = |byte: u8| byte <= b' ' || byte == b'\\';
-    let rest = if has_scheme(text) { text.split_once("://")?.1 } else { text.trim_start_matches('/') };
-    let authority = rest.split(['/', '?', '#']).next()?;
-    let climbs = rest.split(['/', '?', '#']).any(|part| among(&part.to_ascii_lowercase(), ". .. %2e %2e%2e .%2e %2e."));
+    let rest = if has_scheme(text) { text.split_once(':')?.1.get(2..)? } else { text.trim_start_matches('/') };
+    let mut parts = rest.as_bytes().split(|byte| matches!(byte, b'/' | b'?' | b'#'));
+    let authority = parts.clone().next()?;
+    let climbs = |part: &[u8]| {
+        matches!(part, [b'.' | b'%', ..])
+            && [".", "..", "%2e", "%2e%2e", ".%2e", "%2e."]
+                .iter()
+                .any(|dots| part.eq_ignore_ascii_case(dots.as_bytes()))
+    };
     if text.bytes().any(odd)
-        || climbs
+        || parts.any(climbs)
         || authority.is_empty()
-        || !authority.is_ascii()
-        || authority.contains(['@', '%'])
+        || authority.iter().any(|byte| matches!(byte, b'@' | b'%' | 0x80..))
     {
         return None;
     }
@@ -66,7 +71,8 @@ fn plain(text: &str) -> Option<String> {
         return None;
     }
     let host = url.host_str()?;
-    let mut key = format!("//{}", host.strip_prefix("www.").filter(|rest| rest.contains('.')).unwrap_or(host));
+    let mut key = String::with_capacity(text.len() + 2);
+    key.extend(["//", host.strip_prefix("www.").filter(|rest| rest.contains('.')).unwrap_or(host)]);
     key.extend(url.port().map(|port| format!(":{port}")));
     key.push_str(url.path().strip_suffix('/').unwrap_or(url.path()));
     key.extend(url.query().map(|query| format!("?{query}")));
