@@ -143,7 +143,7 @@ pub async fn announce(store: &Store, workspace: &str, approval_id: &str) -> Resu
     let approval = super::approvals::find(tx.connection(), workspace, approval_id).await?;
     let Some(approval) = approval.filter(|it| it.resolution.is_none()) else { return Ok(()) };
     for statement in store.database.observers.iter().flat_map(|observer| observer(&approval)).collect::<Vec<_>>() {
-        statement.execute(tx.connection()).await?;
+        tx.run(statement).await?;
     }
     tx.commit().await
 }

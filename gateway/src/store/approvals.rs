@@ -6,8 +6,9 @@ use tidegate_engine::{Approver, Decision};
 use tidegate_ledger::EntryId;
 
 use super::contexts::ContextId;
-use super::sql::{ROWS, with_rows};
-use super::{ApprovalChange, Backend, Observer, Result, Statement, Store, StoreError, Write, storable};
+use super::link::Link;
+use super::sql::ROWS;
+use super::{ApprovalChange, Backend, Database, Result, Statement, Store, StoreError, Write, storable};
 
 #[derive(Debug, Clone, PartialEq, Eq)]
 pub struct Approval {
@@ -127,29 +128,35 @@ pub async fn resolved_among(store: &Store, ids: &[String]) -> Result<Vec<String>
     let (mut connection, mut resolved) = (store.reader().await?, Vec::new());
     for chunk in ids.chunks(ROWS) {
         let sql = "SELECT id FROM approvals WHERE decision <> 'hold' AND id IN {rows}";
-        let query = chunk.iter().fold(with_rows(store.backend(), &[sql], (1, chunk.len())), |query, id| query.bind(id));
-        for row in query.fetch_all(&mut *connection).await? {
+        let select = Statement::with_rows(&[sql], (1, chunk.len()));
+        let select = chunk.iter().fold(select, |select, id| select.bind(id.as_str()));
+        for row in select.query(store.backend()).fetch_all(&mut *connection).await? {
             resolved.push(row.try_get(0).map_err(StoreError::from)?);
         }
     }
     Ok(resolved)
 }
 
-/// What these leaves do to approvals, followed by what the observers add.
-pub(super) fn statements(
-    backend: Backend,
+/// Stores what these leaves do to approvals, and then what the observers add.
+pub(super) async fn apply(
+    link: &mut impl Link,
+    database: &Database,
     workspace: &str,
     leaves: &[(EntryId, &Write)],
-    observers: &[Observer],
-) -> Vec<Statement> {
-    let changed: Vec<Approval> = leaves.iter().filter_map(|(id, write)| after(workspace, *id, write)).collect();
-    let opened: Vec<&Approval> = changed.iter().filter(|approval| approval.resolution.is_none()).collect();
-    let insert = (!opened.is_empty()).then(|| insert(backend, &opened));
-    let told =
-        leaves.iter().filter(|(_, write)| !matches!(write.approval, Some(ApprovalChange::Open { quiet: true, .. })));
-    let told = told.filter_map(|(id, write)| after(workspace, *id, write));
-    let observed = told.flat_map(|approval| observers.iter().flat_map(move |observer| observer(&approval)));
-    insert.into_iter().chain(changed.iter().filter_map(update)).chain(observed).collect()
+) -> Result<()> {
+    let is_told = |write: &Write| !matches!(write.approval, Some(ApprovalChange::Open { quiet: true, .. }));
+    let changed: Vec<(Approval, bool)> =
+        leaves.iter().filter_map(|(id, write)| Some((after(workspace, *id, write)?, is_told(write)))).collect();
+    let opened: Vec<_> = changed.iter().map(|(approval, _)| approval).filter(|it| it.resolution.is_none()).collect();
+    let mut statements = Vec::from_iter((!opened.is_empty()).then(|| insert(database.backend, &opened)));
+    statements.extend(changed.iter().filter_map(|(approval, _)| update(approval)));
+    for (approval, _) in changed.iter().filter(|(_, is_told)| *is_told) {
+        statements.extend(database.observers.iter().flat_map(|observer| observer(approval)));
+    }
+    for statement in statements {
+        link.run(statement).await?;
+    }
+    Ok(())
 }
 
 /// The approval as this leaf leaves it.
@@ -184,22 +191,22 @@ fn after(workspace: &str, leaf: EntryId, write: &Write) -> Option<Approval> {
     }
 }
 
-fn insert(backend: Backend, approvals: &[&Approval]) -> Statement {
+fn insert<'a>(backend: Backend, approvals: &[&'a Approval]) -> Statement<'a> {
     let into = "approvals (id, workspace, context, position, audit_log_id, key_id, trace, tool, rule, created_at, \
         expires_at, decision) VALUES {rows}";
     approvals.iter().fold(
-        with_rows(backend, &[backend.insert(), into], (approvals.len(), 12)),
+        Statement::with_rows(&[backend.insert(), into], (approvals.len(), 12)),
         |statement, approval| {
             statement
-                .bind(&approval.id)
-                .bind(&approval.workspace)
+                .bind(approval.id.as_str())
+                .bind(approval.workspace.as_str())
                 .bind(approval.context.as_str())
                 .bind(approval.position as i64)
-                .bind(&approval.audit_log_id)
-                .bind(&approval.key_id)
+                .bind(approval.audit_log_id.as_str())
+                .bind(approval.key_id.as_str())
                 .bind(approval.trace.as_deref())
                 .bind(approval.tool.as_deref())
-                .bind(&approval.rule)
+                .bind(approval.rule.as_str())
                 .bind(approval.created_at)
                 .bind(approval.expires_at)
                 .bind(approval.decision().as_str())
@@ -207,12 +214,12 @@ fn insert(backend: Backend, approvals: &[&Approval]) -> Statement {
     )
 }
 
-fn update(approval: &Approval) -> Option<Statement> {
+fn update(approval: &Approval) -> Option<Statement<'_>> {
     let resolved = approval.resolution.as_ref()?;
-    let statement = sqlx::query(
-        "UPDATE approvals SET decision = $1, resolved_at = $2, resolver = $3, resolver_key_id = $4, \
-         resolution_id = $5 WHERE id = $6",
+    let statement = Statement::new(
+        "UPDATE approvals SET decision = ?, resolved_at = ?, resolver = ?, resolver_key_id = ?, resolution_id = ? \
+         WHERE id = ?",
     );
     let statement = statement.bind(approval.decision().as_str()).bind(resolved.at).bind(approver_name(resolved.by));
-    Some(statement.bind(&resolved.key_id).bind(&resolved.audit_log_id).bind(&approval.id))
+    Some(statement.bind(resolved.key_id.as_str()).bind(resolved.audit_log_id.as_str()).bind(approval.id.as_str()))
 }

@@ -2,20 +2,19 @@
 
 use std::collections::HashSet;
 
-use sqlx::Row as _;
-
-use super::sql::with_rows;
-use super::{Result, Route, Tx, Write};
+use super::link::Link;
+use super::tx::Locked;
+use super::{Result, Route, Statement, Write};
 
 const ASSUMPTIONS_PER_QUERY: usize = 128;
 
 /// Gives the writes whose context has grown, or whose trace has another session. These are scalar
-/// subqueries so that neither planner can choose a scan over the index. Without the cast, SQLite
-/// takes the plan to depend on the bound value, and prepares the statement again for every commit.
-const OVERTAKEN: &str = "SELECT seen.column1 FROM (VALUES {rows}) AS seen WHERE seen.column2 IS NOT NULL AND (\
-    (SELECT max(position) FROM ledger WHERE workspace = CAST(? AS TEXT) AND first_leaf = \
-        (SELECT first_leaf FROM contexts WHERE workspace = ? AND context = seen.column2)) >= seen.column3 \
-    OR coalesce((SELECT session FROM traces WHERE workspace = ? AND trace = seen.column4), '') <> seen.column5)";
+/// subqueries so that neither planner can choose a scan over the index.
+const OVERTAKEN: &str = "SELECT seen.column1 FROM (VALUES {rows}) AS seen WHERE seen.column3 IS NOT NULL AND (\
+    (SELECT max(position) FROM ledger WHERE workspace = seen.column2 AND first_leaf = \
+        (SELECT first_leaf FROM contexts WHERE workspace = seen.column2 AND context = seen.column3)) >= seen.column4 \
+    OR coalesce((SELECT session FROM traces WHERE workspace = seen.column2 AND trace = seen.column5), '') \
+        <> seen.column6)";
 
 /// A context that a decision read, and the length that it had.
 #[derive(Clone, Copy, Default)]
@@ -36,13 +35,13 @@ impl Write {
     }
 }
 
-impl Tx {
-    pub(super) async fn are_current<'a>(&mut self, writes: &[&'a Write]) -> Result<Vec<bool>> {
+impl<L: Link> Locked<L> {
+    pub async fn are_current<'a>(&mut self, writes: &[&'a Write]) -> Result<Vec<bool>> {
         let overtaken = self.overtaken(writes).await?;
         // Two writes of one batch may also overtake each other.
         let mut claimed = HashSet::with_capacity(writes.len());
         let is_current = |(number, write): (i64, &&'a Write)| {
-            let holds = write.epoch == self.epoch()
+            let holds = write.epoch == self.epoch
                 && !overtaken.contains(&number)
                 && write.assumptions().all(|assumed| !claimed.contains(&assumed.context));
             claimed.extend(write.assumptions().filter(|_| holds).map(|assumed| assumed.context));
@@ -57,19 +56,15 @@ impl Tx {
             all.extend(write.assumptions().map(|assumed| (number, assumed)));
         }
         for chunk in all.chunks(ASSUMPTIONS_PER_QUERY) {
-            // Padded with empty rows, so that a few prepared statements serve every size.
-            let rows =
-                if chunk.len() > 16 { chunk.len().next_multiple_of(16) } else { chunk.len().next_power_of_two() };
-            let mut query = with_rows(self.backend(), &[OVERTAKEN], (rows, 5));
+            let rows = self.database.backend.padded(chunk.len());
+            let mut query = Statement::with_rows(&[OVERTAKEN], (rows, 6));
             for (number, assumed) in chunk.iter().copied().chain(std::iter::repeat(Default::default())).take(rows) {
                 let Assumption { context, length, route } = assumed;
-                query = query.bind(number).bind(context).bind(length as i64).bind(route.map(|it| it.trace.as_str()));
+                query = query.bind(number).bind(self.workspace.as_str()).bind(context).bind(length as i64);
+                query = query.bind(route.map(|it| it.trace.as_str()));
                 query = query.bind(route.map(|it| it.session.as_deref().unwrap_or_default()));
             }
-            let query = (0..3).fold(query, |query, _| query.bind(self.workspace()));
-            for row in query.fetch_all(self.connection()).await? {
-                overtaken.push(row.try_get(0)?);
-            }
+            overtaken.extend(self.link.run(query).await?);
         }
         Ok(overtaken)
     }

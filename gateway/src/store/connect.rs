@@ -1,4 +1,4 @@
-//! Opening each database. With locking, this is all in which they differ.
+//! Opening each database. With locking and [`super::direct`], this is all in which they differ.
 
 use std::path::PathBuf;
 use std::time::Duration;
@@ -7,9 +7,10 @@ use sqlx::any::{AnyConnectOptions, AnyPoolOptions};
 use sqlx::sqlite::SqliteConnectOptions;
 use sqlx::{AnyConnection, ConnectOptions as _, Connection as _};
 
+use super::direct::Direct;
 use super::{Backend, Database, Observer, Result};
 
-const ACQUIRE_TIMEOUT: Duration = Duration::from_secs(3);
+pub(super) const ACQUIRE_TIMEOUT: Duration = Duration::from_secs(3);
 /// A connection idle for longer is tested before use, so a restarted server costs no further call.
 const TRUST_IDLE: Duration = Duration::from_millis(250);
 
@@ -89,7 +90,11 @@ pub(super) async fn open(location: &Location, observers: Vec<Observer>) -> Resul
             })
             .connect_lazy_with(options.clone())
     };
-    Ok(Database { backend, readers: pool(readers), writers: pool(writers), observers })
+    let direct = match backend {
+        Backend::Sqlite => Some(Direct::open(SqliteConnectOptions::try_from(&options)?.get_filename(), setup)?),
+        Backend::Postgres => None,
+    };
+    Ok(Database { backend, readers: pool(readers), writers: pool(writers), direct, observers })
 }
 
 async fn migrate(backend: Backend, options: &AnyConnectOptions) -> Result<(), sqlx::Error> {

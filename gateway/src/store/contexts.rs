@@ -1,5 +1,7 @@
 //! Reading a context's events back.
 
+use std::sync::Arc;
+
 use futures::{Stream, StreamExt as _};
 use sqlx::any::AnyRow;
 use sqlx::{AnyConnection, Row as _};
@@ -23,25 +25,25 @@ pub(super) use in_context;
 
 /// A context's name within its workspace: `session:ID`, `trace:ID` or `key:ID`.
 #[derive(Debug, Clone, PartialEq, Eq, Hash)]
-pub struct ContextId(String);
+pub struct ContextId(Arc<str>);
 
 impl ContextId {
     pub fn session(id: &str) -> Self {
-        Self(["session:", id].concat())
+        Self(["session:", id].concat().into())
     }
 
     pub fn trace(id: &str) -> Self {
-        Self(["trace:", id].concat())
+        Self(["trace:", id].concat().into())
     }
 
     /// Where a key's events go when they name no trace or session.
     pub fn standing(key_id: &str) -> Self {
-        Self(["key:", key_id].concat())
+        Self(["key:", key_id].concat().into())
     }
 
     /// A name as the `context` columns hold it.
     pub fn from_stored(name: String) -> Self {
-        Self(name)
+        Self(name.into())
     }
 
     pub fn is_standing(&self) -> bool {
@@ -142,7 +144,7 @@ pub async fn earlier(connection: &mut AnyConnection, workspace: &str, retry_key:
     Ok(Some(Earlier {
         committed: Committed(EntryId::new(row.try_get::<i64, _>(0)? as u64, &row_hash(record))),
         request: row.try_get(2)?,
-        context: ContextId(row.try_get(3)?),
+        context: ContextId::from_stored(row.try_get(3)?),
         position: row.try_get::<i64, _>(4)? as u64,
         policy: row.try_get(5)?,
         approval_id: fields.get("approvalId").and_then(|id| id.as_str()).map(str::to_owned),

@@ -1,18 +1,22 @@
 //! One store on SQLite and PostgreSQL.
 //!
-//! Queries take `$1` placeholders and only `i64`, text and bytes, which both databases share.
+//! Queries take only `i64`, text and bytes, which both databases share: as `$1`, or as `?` in a [`Statement`].
 //! Read through [`Store::reader`]. Whatever belongs in the ledger is written under the
 //! workspace's lock: an event by [`Store::write`], an administrative change by [`Store::lock`] and
 //! [`Tx::commit_change`].
 
 pub mod adjudications;
+mod append;
 pub mod approvals;
 pub mod browse;
 mod check;
+mod checkpoint;
 mod connect;
 pub mod contexts;
+mod direct;
 pub mod entries;
 pub mod keys;
+mod link;
 pub mod log;
 pub mod outbox;
 pub mod retention;
@@ -28,11 +32,12 @@ mod writer;
 use std::sync::Arc;
 use std::sync::atomic::{AtomicI64, Ordering};
 
-use sqlx::any::AnyArguments;
 use sqlx::pool::PoolConnection;
 use sqlx::{Any, AnyPool};
 
 pub use connect::Location;
+pub use link::Writer;
+pub use sql::Statement;
 pub use tx::{Committed, Tx};
 pub use write::{ApprovalChange, Draft, Outcome, Retry, Route, Write, digest};
 
@@ -45,6 +50,8 @@ pub const GATEWAY: &str = "gateway";
 pub enum StoreError {
     #[error(transparent)]
     Database(Arc<sqlx::Error>),
+    #[error(transparent)]
+    Sqlite(Arc<rusqlite::Error>),
     #[error("the store did not answer in time")]
     Timeout,
     #[error("there is no workspace {0:?}")]
@@ -61,6 +68,12 @@ impl From<sqlx::Error> for StoreError {
     }
 }
 
+impl From<rusqlite::Error> for StoreError {
+    fn from(error: rusqlite::Error) -> Self {
+        Self::Sqlite(Arc::new(error))
+    }
+}
+
 impl From<serde_json::Error> for StoreError {
     /// Says only what kind of fault it was, since the message may quote stored text.
     fn from(error: serde_json::Error) -> Self {
@@ -70,10 +83,8 @@ impl From<serde_json::Error> for StoreError {
 
 pub type Result<T, E = StoreError> = std::result::Result<T, E>;
 
-pub type Statement = sqlx::query::Query<'static, Any, AnyArguments>;
-
 /// Gives statements to run in the transaction that creates or resolves an approval.
-pub type Observer = fn(&Approval) -> Vec<Statement>;
+pub type Observer = fn(&Approval) -> Vec<Statement<'_>>;
 
 #[derive(Debug, Clone, Copy, PartialEq, Eq)]
 pub enum Backend {
@@ -86,6 +97,7 @@ struct Database {
     backend: Backend,
     readers: AnyPool,
     writers: AnyPool,
+    direct: Option<direct::Direct>,
     observers: Vec<Observer>,
 }
 
@@ -110,13 +122,13 @@ impl Store {
     }
 
     /// A connection for writes that need no leaf. SQLite has just one, and every decision waits for it.
-    pub async fn writer(&self) -> Result<PoolConnection<Any>> {
-        Ok(self.database.writers.acquire().await?)
+    pub async fn writer(&self) -> Result<Writer> {
+        Writer::acquire(&self.database).await
     }
 
     /// Begins a transaction that has the workspace to itself, across replicas.
     pub async fn lock(&self, workspace: &str) -> Result<Tx> {
-        Tx::lock(&self.database, workspace).await
+        tx::Locked::begin(&self.database, workspace).await.map(Tx)
     }
 
     /// Stores an event in a commit that it shares with whatever else is waiting.
@@ -128,6 +140,9 @@ impl Store {
     pub async fn close(&self) {
         self.database.readers.close().await;
         self.database.writers.close().await;
+        if let Some(direct) = &self.database.direct {
+            direct.close().await;
+        }
     }
 }
 
@@ -137,6 +152,15 @@ pub fn storable(text: &str) -> String {
 }
 
 impl StoreError {
+    /// The database was reached, and turned a statement down.
+    fn is_rejection(&self) -> bool {
+        match self {
+            Self::Database(error) => error.as_database_error().is_some(),
+            Self::Sqlite(error) => error.sqlite_error().is_some(),
+            _ => false,
+        }
+    }
+
     /// Logs at most one error a second, since an outage fails every call alike.
     pub fn log(&self) {
         static LOGGED: AtomicI64 = AtomicI64::new(0);

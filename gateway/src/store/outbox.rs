@@ -4,6 +4,7 @@ use sha2::{Digest as _, Sha256};
 use sqlx::{AnyConnection, AssertSqlSafe, Row as _};
 
 use super::approvals::Approval;
+use super::link::{Link as _, Pooled};
 use super::webhooks::Webhook;
 use super::{Backend, Result, Statement, Store, Tx};
 use crate::clock;
@@ -29,18 +30,19 @@ pub const OF_CHANGES: [&str; 10] = [
 ];
 
 /// The [`super::Observer`] of holds and resolutions.
-pub fn observe(approval: &Approval) -> Vec<Statement> {
+pub fn observe(approval: &Approval) -> Vec<Statement<'_>> {
     let kinds: &[&str] = if approval.resolution.is_some() { &[RESOLVED] } else { &[HELD, PENDING] };
     kinds.iter().map(|kind| announce(&approval.workspace, kind, &approval.id)).collect()
 }
 
 /// Queues an event for each of the workspace's receivers that takes its kind.
-pub(super) fn announce(workspace: &str, kind: &str, subject: &str) -> Statement {
-    let statement = sqlx::query(
-        "INSERT INTO outbox (webhook, event, kind, subject, created_at, due_at) SELECT id, $1, $2, $3, $4, $4 \
-         FROM webhooks WHERE workspace = $5 AND events LIKE $6 ON CONFLICT DO NOTHING",
+pub(super) fn announce<'a>(workspace: &'a str, kind: &'a str, subject: &'a str) -> Statement<'a> {
+    let statement = Statement::new(
+        "INSERT INTO outbox (webhook, event, kind, subject, created_at, due_at) SELECT id, ?, ?, ?, ?, ? \
+         FROM webhooks WHERE workspace = ? AND events LIKE ? ON CONFLICT DO NOTHING",
     );
-    let statement = statement.bind(event_id(kind, subject)).bind(kind).bind(subject).bind(clock::now());
+    let now = clock::now();
+    let statement = statement.bind(event_id(kind, subject)).bind(kind).bind(subject).bind(now).bind(now);
     statement.bind(workspace).bind(format!("% {kind} %"))
 }
 
@@ -118,7 +120,7 @@ pub enum Attempt {
 
 /// Stores what came of some attempts, in one commit.
 pub async fn report(store: &Store, webhook: &Webhook, attempts: &[(Claimed, Attempt)]) -> Result<()> {
-    let mut tx = Tx::begin(&store.database).await?;
+    let mut tx = Pooled::begin(&store.database).await?;
     let (mut delivered_at, mut failure, mut dropped) = (None, None, 0_i64);
     for (claimed, attempt) in attempts {
         let again_at = match attempt {
@@ -148,5 +150,5 @@ pub async fn report(store: &Store, webhook: &Webhook, attempts: &[(Claimed, Atte
     );
     let failure = failure.map(|cause| super::storable(cause));
     update.bind(delivered_at).bind(failure).bind(dropped).bind(&webhook.id).execute(&mut *tx).await?;
-    Ok(tx.commit().await?)
+    tx.commit().await
 }

@@ -4,7 +4,7 @@ use serde_json::json;
 use sqlx::AnyConnection;
 use tidegate_ledger::EntryId;
 
-use super::{Backend, Result, Store, workspaces};
+use super::{Result, Store, workspaces};
 
 /// The kind of the record that accounts for erased text: that of every entry below its `until`.
 pub const ERASED: &str = "retention.erased";
@@ -60,7 +60,8 @@ pub async fn oldest_open_hold(connection: &mut AnyConnection, workspace: &str) -
 
 /// Empties SQLite's write-ahead log, which holds copies of what was erased.
 pub async fn drop_copies(store: &Store) -> Result<()> {
-    if store.backend() == Backend::Sqlite {
+    if let Some(direct) = &store.database.direct {
+        let _no_other_checkpoint = direct.copier.lock().await;
         // Decisions wait while this does, so it gives a long read elsewhere little time. The next sweep tries again.
         let sql = "PRAGMA busy_timeout = 250; PRAGMA wal_checkpoint(TRUNCATE); PRAGMA busy_timeout = 5000";
         sqlx::raw_sql(sql).execute(&mut *store.writer().await?).await?;

@@ -6,6 +6,8 @@ use sqlx::{AnyConnection, Row as _};
 use tidegate_engine::{Policy, PolicySource};
 use utoipa::ToSchema;
 
+use super::link::{Link as _, Pooled};
+use super::tx::Locked;
 use super::{Committed, Result, Store, StoreError, Tx, storable};
 use crate::{clock, secrets};
 
@@ -72,7 +74,7 @@ pub async fn overridden_policy(tx: &mut Tx) -> Result<Option<String>> {
 
 /// Makes a workspace, on its own record. Returns `false` if it was already there. `policy` is `source` compiled.
 pub async fn create(store: &Store, id: &str, by: &str, source: &PolicySource, policy: &Policy) -> Result<bool> {
-    let mut begun = Tx::begin(&store.database).await?;
+    let mut begun = Pooled::begin(&store.database).await?;
     let insert = sqlx::query(
         "INSERT INTO workspaces (id, created_at, token_key, policy, frontier) VALUES ($1, $2, $3, $4, $5) \
          ON CONFLICT DO NOTHING",
@@ -81,7 +83,7 @@ pub async fn create(store: &Store, id: &str, by: &str, source: &PolicySource, po
     if insert.execute(&mut *begun).await?.rows_affected() == 0 {
         return Ok(false);
     }
-    let mut tx = Tx::lock_in(&store.database, begun, id).await?;
+    let mut tx = Tx(Locked::within(&store.database, begun, id).await?);
     keep_source(&mut tx, source, policy).await?;
     tx.commit_change(by, "workspace.created", json!({"policy": policy.hash, "policyName": policy.name})).await?;
     Ok(true)

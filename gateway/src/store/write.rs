@@ -82,8 +82,7 @@ struct Record<'a> {
     decision: Decision,
     #[serde(skip_serializing_if = "std::ops::Not::not")]
     delegated: bool,
-    #[serde(with = "hex")]
-    digest: Hash,
+    digest: &'a str,
     key_id: &'a str,
     kind: &'a str,
     policy: &'a str,
@@ -136,7 +135,7 @@ pub struct Write {
     pub(super) row_hash: Hash,
     salt: [u8; 16],
     verdict: Vec<u8>,
-    pub(super) entry: Vec<u8>,
+    entry: Vec<u8>,
     pub(super) route: Option<Route>,
     pub(super) approval: Option<ApprovalChange>,
 }
@@ -165,7 +164,7 @@ impl Write {
             context: draft.context.as_str(),
             decided_by: ruled.stage,
             decision: ruled.decision,
-            digest: digest(&salt, &entry, &verdict),
+            digest: hex_into(&digest(&salt, &entry, &verdict), &mut [0; 64]),
             key_id: draft.key_id,
             kind: event.kind.phase(),
             policy: draft.policy,
@@ -209,30 +208,36 @@ impl Write {
     }
 
     /// Binds the columns of [`Self::INTO`] from `at` on.
-    pub(super) fn bind(&self, statement: Statement) -> Statement {
+    pub(super) fn bind<'a>(&'a self, statement: Statement<'a>) -> Statement<'a> {
         statement
             .bind(self.at)
             .bind(self.kind)
-            .bind(&self.key_id)
+            .bind(self.key_id.as_str())
             .bind(self.context.as_str())
             .bind(self.position as i64)
             .bind(self.trace.as_deref())
             .bind(self.tool.as_deref())
             .bind(self.decision.as_str())
             .bind(self.would.map(Decision::as_str))
-            .bind(&self.rule)
+            .bind(self.rule.as_str())
             .bind(self.stage.as_str())
             .bind(i64::from(self.inferred))
             .bind(i64::from(self.tainted))
             .bind(self.answers.map(|position| position as i64))
-            .bind(&self.policy)
-            .bind(self.retry.map(|retry| retry.key))
-            .bind(self.retry.map(|retry| retry.request))
-            .bind(&self.record)
-            .bind(self.salt)
-            .bind(&self.verdict)
-            .bind(&self.entry)
+            .bind(self.policy.as_str())
+            .bind(self.retry.as_ref().map(|retry| retry.key.as_slice()))
+            .bind(self.retry.as_ref().map(|retry| retry.request.as_slice()))
+            .bind(self.record.as_slice())
+            .bind(self.salt.as_slice())
+            .bind(self.verdict.as_slice())
+            .bind(self.entry.as_slice())
     }
+}
+
+fn hex_into<'a>(hash: &Hash, text: &'a mut [u8; 64]) -> &'a str {
+    // Neither can fail: the buffer is twice the input, and hex is ASCII.
+    let _ = hex::encode_to_slice(hash, text);
+    std::str::from_utf8(text).unwrap_or_default()
 }
 
 fn json(value: &impl Serialize) -> Result<Vec<u8>> {

@@ -1,21 +1,19 @@
 //! Group commit: one task for each workspace stores all that is waiting with one fsync.
 
 use std::collections::HashMap;
-use std::sync::{Arc, LazyLock, PoisonError, RwLock};
-use std::time::Duration;
+use std::sync::{Arc, PoisonError, RwLock};
+use std::time::{Duration, Instant};
 
-use tokio::runtime::{Builder, Runtime};
+use tokio::runtime::Handle;
 use tokio::sync::{mpsc, oneshot};
 
-use super::{Backend, Database, Outcome, Result, StoreError, Tx, Write};
+use super::direct::Blocking;
+use super::link::{Link, Pooled};
+use super::tx::Locked;
+use super::{Backend, Database, Outcome, Result, StoreError, Write};
 
 const BATCH: usize = 512;
 const COMMIT_TIMEOUT: Duration = Duration::from_secs(10);
-
-/// A commit on SQLite is a handful of round trips to its thread. Among the requests' tasks, each would wait its
-/// turn behind every request that is ready.
-static OWN_THREAD: LazyLock<Option<Runtime>> =
-    LazyLock::new(|| Builder::new_multi_thread().worker_threads(1).thread_name("writer").enable_time().build().ok());
 
 struct Waiting {
     write: Write,
@@ -36,24 +34,56 @@ impl Queues {
         let running = self.0.read().unwrap_or_else(PoisonError::into_inner).get(workspace).cloned();
         running.filter(|queue| !queue.is_closed()).unwrap_or_else(|| {
             let (queue, waiting) = mpsc::channel(BATCH);
-            let writing = run(database.clone(), workspace.to_owned(), waiting);
-            match (database.backend, &*OWN_THREAD) {
-                (Backend::Sqlite, Some(runtime)) => runtime.spawn(writing),
-                _ => tokio::spawn(writing),
-            };
+            tokio::spawn(run(Desk {
+                database: database.clone(),
+                workspace: workspace.to_owned(),
+                waiting,
+                batch: Vec::new(),
+            }));
             self.0.write().unwrap_or_else(PoisonError::into_inner).insert(workspace.to_owned(), queue.clone());
             queue
         })
     }
 }
 
-async fn run(database: Arc<Database>, workspace: String, mut queue: mpsc::Receiver<Waiting>) {
-    let mut batch = Vec::new();
-    while queue.recv_many(&mut batch, BATCH).await > 0 {
+/// One workspace's queue, and the batch that was taken from it.
+struct Desk {
+    database: Arc<Database>,
+    workspace: String,
+    waiting: mpsc::Receiver<Waiting>,
+    batch: Vec<Waiting>,
+}
+
+/// Ends with the store. After a panic, the next event starts it again.
+async fn run(mut desk: Desk) -> Option<()> {
+    while desk.waiting.recv_many(&mut desk.batch, BATCH).await > 0 {
+        // Requests that are ready get decided first, and share the commit. On an idle gateway this is no wait.
+        tokio::task::yield_now().await;
+        let database = desk.database.clone();
+        let outcomes;
+        (outcomes, desk) = match database.backend {
+            Backend::Postgres => (desk.store(Pooled::begin(&database)).await, desk),
+            Backend::Sqlite => {
+                let turn = Blocking::wait(&database).await;
+                let store = move || (Handle::current().block_on(desk.store(async { turn?.start() })), desk);
+                tokio::task::spawn_blocking(store).await.ok()?
+            }
+        };
+        for (waiting, outcome) in desk.batch.drain(..).zip(outcomes) {
+            let _ = waiting.reply.send(outcome);
+        }
+    }
+    Some(())
+}
+
+impl Desk {
+    /// Gives the outcomes of the batch in order. Those that are missing ran out of time.
+    async fn store<L: Link>(&mut self, link: impl Future<Output = Result<L>>) -> Vec<Result<Outcome>> {
+        let Self { database, workspace, waiting, batch } = self;
         let storing = async {
-            let locked = Tx::lock(&database, &workspace).await;
+            let locked = async { Locked::within(database, link.await?, workspace).await }.await;
             // Whatever arrived during the wait for the lock shares the commit.
-            batch.extend(std::iter::from_fn(|| queue.try_recv().ok()).take(BATCH - batch.len()));
+            batch.extend(std::iter::from_fn(|| waiting.try_recv().ok()).take(BATCH - batch.len()));
             // A call whose caller gave up was refused. A result is evidence whoever is listening.
             batch.retain(|waiting| !waiting.reply.is_closed() || waiting.write.kind != "call");
             let writes: Vec<&Write> = batch.iter().map(|waiting| &waiting.write).collect();
@@ -61,17 +91,14 @@ async fn run(database: Arc<Database>, workspace: String, mut queue: mpsc::Receiv
                 Ok(outcomes) => outcomes.into_iter().map(Ok).collect(),
                 Err(Failure::Rejected(error)) if writes.len() > 1 => {
                     error.log();
-                    one_by_one(&database, &workspace, &writes).await
+                    one_by_one::<L>(database, workspace, &writes).await
                 }
                 Err(Failure::Rejected(error) | Failure::Unavailable(error)) => {
                     writes.iter().map(|_| Err(error.clone())).collect()
                 }
             }
         };
-        let outcomes = tokio::time::timeout(COMMIT_TIMEOUT, storing).await;
-        for (waiting, outcome) in batch.drain(..).zip(outcomes.unwrap_or_default()) {
-            let _ = waiting.reply.send(outcome);
-        }
+        tokio::time::timeout(COMMIT_TIMEOUT, storing).await.unwrap_or_default()
     }
 }
 
@@ -81,19 +108,19 @@ enum Failure {
     Unavailable(StoreError),
 }
 
-async fn commit(locked: Result<Tx>, writes: &[&Write]) -> Result<Vec<Outcome>, Failure> {
+async fn commit(locked: Result<Locked<impl Link>>, writes: &[&Write]) -> Result<Vec<Outcome>, Failure> {
     let mut tx = locked.map_err(Failure::Unavailable)?;
-    let ids = tx.append(writes).await.map_err(|error| match &error {
-        StoreError::Database(cause) if cause.as_database_error().is_some() => Failure::Rejected(error),
-        _ => Failure::Unavailable(error),
-    })?;
+    let failure =
+        |error: StoreError| if error.is_rejection() { Failure::Rejected(error) } else { Failure::Unavailable(error) };
+    let ids = tx.append(writes).await.map_err(failure)?;
     tx.commit_events(ids).await.map_err(Failure::Unavailable)
 }
 
-async fn one_by_one(database: &Arc<Database>, workspace: &str, writes: &[&Write]) -> Vec<Result<Outcome>> {
-    let mut outcomes = Vec::new();
-    for write in writes {
-        outcomes.push(async { Tx::lock(database, workspace).await?.commit_event(write).await }.await);
+async fn one_by_one<L: Link>(database: &Arc<Database>, workspace: &str, writes: &[&Write]) -> Vec<Result<Outcome>> {
+    // A timer cannot interrupt a link that blocks.
+    let (mut outcomes, deadline) = (Vec::new(), Instant::now() + COMMIT_TIMEOUT / 2);
+    for write in writes.iter().take_while(|_| Instant::now() < deadline) {
+        outcomes.push(async { Locked::<L>::begin(database, workspace).await?.commit_event(write).await }.await);
     }
     outcomes
 }

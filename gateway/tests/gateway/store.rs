@@ -1,5 +1,7 @@
 //! The store by itself, on both databases.
 
+use std::io::Read as _;
+
 use futures::TryStreamExt as _;
 use futures::future::join_all;
 use serde_json::{Value, json};
@@ -13,26 +15,30 @@ use tidegate::store::{
 use tidegate_engine::{Decision, Entry, Event, Ruling, Stage, Step, Verdict};
 use tidegate_ledger::{EntryId, canonical};
 
-use crate::app::{block_on, on_both};
+use crate::app::{block_on, eventually, on_both};
 
 /// Stands for an outbox, and fails for one approval.
-fn announce(approval: &Approval) -> Vec<Statement> {
-    vec![sqlx::query("INSERT INTO announced VALUES ($1)").bind(&approval.id)]
+fn announce(approval: &Approval) -> Vec<Statement<'_>> {
+    vec![Statement::new("INSERT INTO announced VALUES (?)").bind(approval.id.as_str())]
 }
 
 fn with_store(test: impl AsyncFn(&Store)) {
     on_both(|database| {
         let dir = TempDir::with_prefix("odd ?#% name").unwrap();
         let location = database.url().map_or(Location::File(dir.path().join("db")), |url| Location::Url(url.into()));
-        block_on(async {
-            let (store, (source, policy)) =
-                (Store::open(&location, vec![announce]).await.unwrap(), read_policy(None).unwrap());
-            assert!(workspaces::create(&store, "w", GATEWAY, &source, &policy).await.unwrap());
-            let table = sqlx::query("CREATE TABLE announced (id TEXT CHECK (id <> 'doomed'))");
-            table.execute(&mut *store.writer().await.unwrap()).await.unwrap();
-            test(&store).await;
-            store.close().await;
-        });
+        with_store_at(&location, &test);
+    });
+}
+
+fn with_store_at(location: &Location, test: impl AsyncFn(&Store)) {
+    block_on(async {
+        let (store, (source, policy)) =
+            (Store::open(location, vec![announce]).await.unwrap(), read_policy(None).unwrap());
+        assert!(workspaces::create(&store, "w", GATEWAY, &source, &policy).await.unwrap());
+        let table = sqlx::query("CREATE TABLE announced (id TEXT CHECK (id <> 'doomed'))");
+        table.execute(&mut *store.writer().await.unwrap()).await.unwrap();
+        test(&store).await;
+        store.close().await;
     });
 }
 
@@ -53,6 +59,10 @@ fn write(trace: &str, position: u64, adjust: impl FnOnce(&mut Draft<'_>)) -> Wri
         entry: entry(),
         verdict: Verdict { would: Some(Decision::Deny), answers: Some(0), ..ruling.into() },
     };
+    write_of(&step, trace, adjust)
+}
+
+fn write_of(step: &Step, trace: &str, adjust: impl FnOnce(&mut Draft<'_>)) -> Write {
     let context = &ContextId::trace(trace);
     let mut draft = Draft {
         workspace: "w",
@@ -61,7 +71,7 @@ fn write(trace: &str, position: u64, adjust: impl FnOnce(&mut Draft<'_>)) -> Wri
         at: 1,
         key_id: "k",
         context,
-        step: &step,
+        step,
         route: None,
         retry: None,
         approval: None,
@@ -113,6 +123,32 @@ fn waiting_events_share_one_commit() {
         let commits = sqlx::query_scalar::<_, i64>(count).fetch_one(&mut *store.reader().await.unwrap()).await;
         assert_eq!(commits.unwrap(), 1);
     });
+}
+
+#[test]
+fn the_write_ahead_log_is_copied_beside_the_commits_and_then_starts_over() {
+    let dir = TempDir::new().unwrap();
+    let mebibytes = |name| std::fs::metadata(dir.path().join(name)).map_or(0, |file| file.len() >> 20);
+    // The log's header gets a new salt whenever it starts over.
+    let salt = || {
+        let mut header = [0; 24];
+        std::fs::File::open(dir.path().join("db-wal")).unwrap().read_exact(&mut header).unwrap();
+        header[16..].to_vec()
+    };
+    let ruling = Ruling::new(Decision::Allow, Stage::Pass, "rule", "reason");
+    let entry = Entry { event: Event::result("tool", "x".repeat(1 << 20)), ..entry() };
+    let large = Step { position: 0, entry, verdict: ruling.into() };
+    let batch = |traces: std::ops::Range<u32>| traces.map(|trace| write_of(&large, &trace.to_string(), |_| {}));
+    with_store_at(&Location::File(dir.path().join("db")), async |store| {
+        assert_eq!(stored(store, batch(0..17)).await, [true; 17]);
+        eventually("the log is copied", || (mebibytes("db") >= 17).then_some(()));
+        // Too few for a commit to checkpoint by itself.
+        let (before, mut small) = (salt(), (0..500).map(|trace| write(&format!("small {trace}"), 0, |_| {})));
+        while salt() == before {
+            assert_eq!(stored(store, small.next()).await, [true]);
+        }
+    });
+    assert!(!dir.path().join("db-wal").exists());
 }
 
 #[test]

@@ -1,0 +1,39 @@
+//! Copies SQLite's write-ahead log into the database file beside the commits, and not between them.
+
+use std::sync::Arc;
+
+use rusqlite::Connection;
+
+use super::direct::{Shared, Turn};
+use super::{Result, StoreError};
+
+/// As `wal_autocheckpoint` on the other connections.
+const PAGES: i64 = 2048;
+/// A group commit checkpoints by itself only if this module has fallen far behind.
+pub(super) const SETUP: &str = "PRAGMA wal_autocheckpoint = 8000";
+/// Each copies what was committed during the one before. The first that no commit overtakes also syncs the file.
+const PASSES: usize = 4;
+
+/// Starts a checkpoint on `copier` if one is due and none is running. `committer` is `writers`' connection.
+pub(super) fn start_if_due(committer: &Connection, writers: &Shared, copier: &Shared) -> Result<()> {
+    let mut ask = committer.prepare_cached("PRAGMA wal_checkpoint(NOOP)")?;
+    let (_, written, copied): (i64, i64, i64) = ask.query_row([], |row| row.try_into())?;
+    // A reader can keep the log from starting over, and then it is tried again soon.
+    if written >= PAGES
+        && written - copied >= PAGES / 8
+        && let Ok(copier) = Arc::clone(copier).try_lock_owned()
+    {
+        let writers = Arc::clone(writers);
+        tokio::task::spawn_blocking(move || run(&copier, &writers).inspect_err(StoreError::log));
+    }
+    Ok(())
+}
+
+fn run(copier: &Turn, writers: &Shared) -> Result<()> {
+    let Some(copier) = copier.as_ref() else { return Ok(()) };
+    let pass = || copier.query_row("PRAGMA wal_checkpoint(PASSIVE)", [], |_| Ok(()));
+    (0..PASSES).try_for_each(|_| pass())?;
+    // The log starts over only if a commit finds all of it copied, so commits wait for the last pass.
+    let _turn = writers.blocking_lock();
+    Ok(pass()?)
+}
