@@ -45,7 +45,8 @@ pub fn run(args: Args) -> Result<ExitCode> {
         Some(Command::Stop) => {}
         Some(Command::Serve { idle_seconds }) => {
             crate::logging::init(crate::logging::Format::Text);
-            tokio::runtime::Runtime::new()?.block_on(server::run(home, Duration::from_secs(idle_seconds.into())))?;
+            let serving = server::run(home, Duration::from_secs(idle_seconds.into()));
+            return super::serve::run_to_end(tokio::runtime::Runtime::new()?, serving);
         }
     }
     Ok(ExitCode::SUCCESS)

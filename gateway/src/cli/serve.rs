@@ -5,6 +5,7 @@ use std::io::Write as _;
 use std::process::ExitCode;
 
 use anyhow::{Context as _, Result};
+use tokio::runtime::Runtime;
 use tokio_util::sync::CancellationToken;
 
 use crate::service::{Gateway, MadeKey, Options};
@@ -40,7 +41,14 @@ pub fn run(args: Args) -> Result<ExitCode> {
     let workers = std::thread::available_parallelism().map_or(1, |cores| cores.get().max(2) - 1);
     let mut runtime = tokio::runtime::Builder::new_multi_thread();
     let runtime = runtime.worker_threads(workers).global_queue_interval(2).enable_all().build()?;
-    runtime.block_on(serve(args)).map(|()| ExitCode::SUCCESS)
+    run_to_end(runtime, serve(args))
+}
+
+/// Does not wait long for a commit that is stuck, whose callers have been refused by then.
+pub(super) fn run_to_end(runtime: Runtime, serving: impl Future<Output = Result<()>>) -> Result<ExitCode> {
+    let outcome = runtime.block_on(serving);
+    runtime.shutdown_timeout(std::time::Duration::from_secs(1));
+    outcome.map(|()| ExitCode::SUCCESS)
 }
 
 async fn serve(args: Args) -> Result<()> {
@@ -58,7 +66,7 @@ async fn serve(args: Args) -> Result<()> {
     // A closed pipe is no reason not to serve.
     let _ = std::io::stdout().write_all(banner.as_bytes());
     tracing::info!(%address, version = env!("CARGO_PKG_VERSION"), "serving");
-    http::serve(listener, router, gateway.stopping.clone()).await;
+    http::serve(listener, http::with_shortcut(gateway.clone(), router), gateway.stopping.clone()).await;
     tracing::info!("stopped");
     let _ = tokio::time::timeout(std::time::Duration::from_secs(2), gateway.store.close()).await;
     Ok(())

@@ -1,14 +1,17 @@
 //! `POST /gateway/tool-call`: every phase of an agent's work.
 
+use std::convert::Infallible;
 use std::panic::AssertUnwindSafe;
 use std::sync::Arc;
 
+use axum::Router;
 use axum::extract::{Request, State};
-use axum::http::HeaderMap;
+use axum::http::{HeaderMap, Method};
 use axum::response::{IntoResponse, Response};
 use futures::FutureExt as _;
 use tidegate_engine::EventKind;
 use tokio::sync::SemaphorePermit;
+use tower::{Service, ServiceExt as _, service_fn};
 
 use super::body::{self, Received};
 use super::envelope::{self, Envelope, Fault};
@@ -110,4 +113,18 @@ pub(super) async fn decide(State(gateway): State<Arc<Gateway>>, request: Request
         }
     };
     AssertUnwindSafe(answer).catch_unwind().await.unwrap_or_else(|_| Answer::refuse(Refusal::Internal))
+}
+
+/// Hands a request for a decision straight to [`decide`], as `router` would after much allocating and copying.
+/// Layers on `router` do not see it.
+pub fn with_shortcut(
+    gateway: Arc<Gateway>,
+    router: Router,
+) -> impl Service<Request, Response = Response, Error = Infallible, Future: Send> + Clone + Send + Sync {
+    service_fn(move |request: Request| match (request.method(), request.uri().path()) {
+        (&Method::POST, "/api/gateway/tool-call" | "/api/v1/gateway/tool-call") => {
+            decide(State(gateway.clone()), request).map(Ok).boxed()
+        }
+        _ => router.clone().oneshot(request).boxed(),
+    })
 }

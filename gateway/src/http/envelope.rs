@@ -110,9 +110,14 @@ fn not_an_object() -> Fault {
     Fault::Malformed("The body must be one JSON object.".to_owned())
 }
 
+/// An envelope has few fields, so going through them is quicker than hashing each name.
+fn take(fields: &mut Map<String, Value>, name: &str) -> Option<Value> {
+    fields.iter_mut().find(|(key, _)| *key == name).map(|(_, value)| value.take()).filter(|value| !value.is_null())
+}
+
 fn field<T: DeserializeOwned>(fields: &mut Map<String, Value>, name: &str, shape: &str) -> Result<Option<T>, Fault> {
-    let value = fields.get_mut(name).map(Value::take).unwrap_or_default();
-    serde_json::from_value(value).map_err(|_| Fault::Malformed(format!("`{name}` must be {shape}.")))
+    let value = take(fields, name).map(serde_json::from_value).transpose();
+    value.map_err(|_| Fault::Malformed(format!("`{name}` must be {shape}.")))
 }
 
 impl Envelope {
@@ -123,12 +128,12 @@ impl Envelope {
         Ok(Self {
             phase: field(fields, "phase", text)?,
             tool: field(fields, "tool", text)?,
-            arguments: fields.get_mut("arguments").map(Value::take).filter(|it| !it.is_null()),
+            arguments: take(fields, "arguments"),
             intent: field(fields, "intent", text)?,
             result_text: field(fields, "resultText", text)?,
             prompt_text: field(fields, "promptText", text)?,
             completion_text: field(fields, "completionText", text)?,
-            context: fields.get_mut("context").map(Value::take).filter(|it| !it.is_null()),
+            context: take(fields, "context"),
             trace_id: field(fields, "traceId", text)?,
             session_id: field(fields, "sessionId", text)?,
             step_index: field(fields, "stepIndex", count)?,

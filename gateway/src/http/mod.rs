@@ -31,7 +31,7 @@ use utoipa_axum::routes;
 
 pub use answer::Answer;
 pub use auth::bearer;
-pub use decisions::Intake;
+pub use decisions::{Intake, with_shortcut};
 pub use envelope::parse as parse_envelope;
 pub use error::{ApiError, JsonBody};
 pub use server::{bind, serve};

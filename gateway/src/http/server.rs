@@ -1,19 +1,25 @@
 //! Accepting connections, and draining them.
 
+use std::convert::Infallible;
 use std::io;
 use std::pin::pin;
 use std::sync::Arc;
 use std::time::Duration;
 
-use axum::Router;
+use axum::body::Body;
+use axum::extract::Request;
+use axum::response::Response;
+use futures::stream::FuturesUnordered;
+use futures::{FutureExt as _, StreamExt as _};
+use hyper::body::Incoming;
 use hyper::server::conn::http1;
 use hyper::service::service_fn;
 use hyper_util::rt::TokioIo;
 use tokio::net::{TcpListener, TcpSocket, TcpStream};
 use tokio::sync::{Notify, Semaphore};
-use tokio::time::{Instant, interval_at, sleep, timeout};
+use tokio::time::{Instant, MissedTickBehavior, interval_at, sleep, timeout};
 use tokio_util::sync::CancellationToken;
-use tower::ServiceExt as _;
+use tower::{Service, ServiceExt as _};
 
 use super::patience::{Patience, Watched};
 
@@ -32,7 +38,10 @@ pub async fn bind(address: &str) -> io::Result<TcpListener> {
 }
 
 /// Serves until `stopping` is cancelled, and then until the requests in progress are answered.
-pub async fn serve(listener: TcpListener, router: Router, stopping: CancellationToken) {
+pub async fn serve<S>(listener: TcpListener, router: S, stopping: CancellationToken)
+where
+    S: Service<Request, Response = Response, Error = Infallible, Future: Send> + Clone + Send + Sync + 'static,
+{
     let capacity = connection_capacity();
     let (places, crowded) = (Arc::new(Semaphore::new(capacity as usize)), Arc::new(Notify::new()));
     let accept = async {
@@ -61,35 +70,54 @@ pub async fn serve(listener: TcpListener, router: Router, stopping: Cancellation
     let _ = timeout(DRAIN, places.acquire_many(capacity)).await;
 }
 
-async fn connection(stream: TcpStream, router: Router, stopping: CancellationToken, crowded: Arc<Notify>) {
+enum Ending {
+    Drain,
+    HangUp,
+}
+
+async fn connection<S>(stream: TcpStream, router: S, stopping: CancellationToken, crowded: Arc<Notify>)
+where
+    S: Service<Request, Response = Response, Error = Infallible> + Clone,
+{
     let _ = stream.set_nodelay(true);
     let patience = Arc::new(Patience::default());
-    let service = service_fn(|request| {
+    let service = service_fn(|request: Request<Incoming>| {
         patience.handling();
-        let (answer, patience) = (router.clone().oneshot(request), patience.clone());
-        async move { answer.await.inspect(|_| patience.handled()) }
+        router.clone().oneshot(request.map(Body::new)).inspect(|_| patience.handled())
     });
     let mut builder = http1::Builder::new();
     // With `half_close`, a client that reports a result and hangs up does not cancel its recording.
     builder.half_close(true).writev(false).max_buf_size(READ_BUFFER).header_read_timeout(None);
     let mut serving = pin!(builder.serve_connection(TokioIo::new(Watched(stream, patience.clone())), service));
-    let (mut seconds, mut is_draining) = (interval_at(Instant::now() + SECOND, SECOND), false);
-    seconds.set_missed_tick_behavior(tokio::time::MissedTickBehavior::Delay);
-    let (mut stopped, mut evicted) = (pin!(stopping.cancelled()), pin!(crowded.notified()));
+    // In this set each is polled only when it has news, and not with every request.
+    let mut endings = FuturesUnordered::from_iter([
+        stopping.cancelled().map(|()| Ending::Drain).boxed(),
+        outstayed(&patience, &crowded).map(|()| Ending::HangUp).boxed(),
+    ]);
     loop {
         tokio::select! {
             biased;
             _ = serving.as_mut() => return,
-            _ = seconds.tick() => if patience.has_run_out() { return },
-            () = stopped.as_mut(), if !is_draining => {
-                is_draining = true;
-                serving.as_mut().graceful_shutdown();
-            }
+            ending = endings.next() => match ending {
+                Some(Ending::Drain) => serving.as_mut().graceful_shutdown(),
+                Some(Ending::HangUp) | None => return,
+            },
+        }
+    }
+}
+
+/// Ends once the client has kept us waiting for too long.
+async fn outstayed(patience: &Patience, crowded: &Notify) {
+    let mut seconds = interval_at(Instant::now() + SECOND, SECOND);
+    seconds.set_missed_tick_behavior(MissedTickBehavior::Delay);
+    loop {
+        let is_over = tokio::select! {
+            _ = seconds.tick() => patience.has_run_out(),
             // With no place left, connections that are doing nothing make way for new ones.
-            () = evicted.as_mut() => {
-                if patience.is_dawdling() { return }
-                evicted.set(crowded.notified());
-            }
+            () = crowded.notified() => patience.is_dawdling(),
+        };
+        if is_over {
+            return;
         }
     }
 }

@@ -3,18 +3,17 @@
 use std::sync::Arc;
 
 use futures::TryStreamExt as _;
-use moka::policy::EvictionPolicy;
-use moka::sync::Cache;
 use sqlx::AnyConnection;
 use tidegate_engine::{Context, Entry, Policy};
 use tokio::sync::{Mutex, OwnedMutexGuard};
 
+use super::recent::Recent;
 use super::{Refusal, Workspace, offload};
 use crate::store::contexts::{self, ContextId, StoredEntry};
 
 /// What a cached context costs besides the engine's own count.
 const OVERHEAD: usize = 1024;
-const SESSION_BYTES: u64 = 8 << 20;
+const SESSION_BYTES: usize = 8 << 20;
 
 /// A context in memory.
 pub(super) struct Live {
@@ -28,7 +27,7 @@ pub(super) struct Live {
 #[derive(Default)]
 pub(super) struct Slot {
     /// Taken out while a step is not yet durable, so a failed or abandoned write leaves nothing behind.
-    live: Option<Live>,
+    live: Option<Box<Live>>,
     /// For how many more events to expect a race with another replica.
     pub contended: u8,
     /// The weight that the cache has for it.
@@ -37,21 +36,23 @@ pub(super) struct Slot {
 
 impl Slot {
     /// Takes the context out, or an empty one if none is cached that is of use under this configuration.
-    pub fn take(&mut self, workspace: &Workspace, id: &ContextId) -> Live {
+    pub fn take(&mut self, workspace: &Workspace, id: &ContextId) -> Box<Live> {
         let Workspace { policy, settings, .. } = workspace;
-        let usable = |live: &Live| live.policy.hash == policy.hash && live.erased_until == settings.erased_until;
-        self.live.take().filter(usable).unwrap_or_else(|| Live {
-            context: match id.is_standing() {
-                true => Context::standing(settings.token_key, 0, false),
-                false => Context::new(settings.token_key),
-            },
-            holds: 0,
-            policy: policy.clone(),
-            erased_until: settings.erased_until,
+        let is_usable = |live: &Live| live.policy.hash == policy.hash && live.erased_until == settings.erased_until;
+        self.live.take().filter(|live| is_usable(live)).unwrap_or_else(|| {
+            Box::new(Live {
+                context: match id.is_standing() {
+                    true => Context::standing(settings.token_key, 0, false),
+                    false => Context::new(settings.token_key),
+                },
+                holds: 0,
+                policy: policy.clone(),
+                erased_until: settings.erased_until,
+            })
         })
     }
 
-    pub fn put(&mut self, live: Live) {
+    pub fn put(&mut self, live: Box<Live>) {
         self.live = Some(live);
     }
 
@@ -100,28 +101,19 @@ impl Live {
 type Key<T> = (Arc<str>, T);
 
 pub(super) struct Contexts {
-    slots: Cache<Key<ContextId>, (u32, Arc<Mutex<Slot>>)>,
-    sessions: Cache<Key<String>, String>,
+    slots: Recent<Key<ContextId>, Arc<Mutex<Slot>>>,
+    sessions: Recent<Key<String>, String>,
     largest: usize,
 }
 
 impl Contexts {
     pub fn new(bytes: usize) -> Self {
-        let slots = Cache::builder().max_capacity(bytes as u64).weigher(|_, (weight, _): &(u32, _)| *weight);
-        let sessions = Cache::builder()
-            .max_capacity(SESSION_BYTES)
-            .weigher(|(_, trace): &Key<String>, session: &String| (256 + trace.len() + session.len()) as u32);
-        Self {
-            slots: slots.eviction_policy(EvictionPolicy::lru()).build(),
-            sessions: sessions.eviction_policy(EvictionPolicy::lru()).build(),
-            largest: bytes,
-        }
+        Self { slots: Recent::new(bytes), sessions: Recent::new(SESSION_BYTES), largest: bytes }
     }
 
     /// Waits for the context's turn: in one process its events run one at a time.
     pub async fn lock(&self, workspace: &Arc<str>, id: &ContextId) -> OwnedMutexGuard<Slot> {
-        let (_, slot) = self.slots.get_with((workspace.clone(), id.clone()), || (OVERHEAD as u32, Arc::default()));
-        slot.lock_owned().await
+        self.slots.get_or_insert((workspace.clone(), id.clone()), OVERHEAD, Arc::default).lock_owned().await
     }
 
     /// Tells the cache a context's weight, a little ahead of its growth so that this is seldom needed.
@@ -129,8 +121,7 @@ impl Contexts {
         let weight = OVERHEAD + slot.live.as_ref().map_or(0, |live| live.context.weight());
         if weight > slot.weight && slot.weight < self.largest {
             slot.weight = (weight + weight / 4).min(self.largest);
-            let entry = (u32::try_from(slot.weight).unwrap_or(u32::MAX), OwnedMutexGuard::mutex(slot).clone());
-            self.slots.insert((workspace.clone(), id.clone()), entry);
+            self.slots.insert((workspace.clone(), id.clone()), OwnedMutexGuard::mutex(slot).clone(), slot.weight);
         }
     }
 
@@ -139,6 +130,7 @@ impl Contexts {
     }
 
     pub fn note_session(&self, workspace: &Arc<str>, trace: &str, session: &str) {
-        self.sessions.insert((workspace.clone(), trace.to_owned()), session.to_owned());
+        let weight = 256 + trace.len() + session.len();
+        self.sessions.insert((workspace.clone(), trace.to_owned()), session.to_owned(), weight);
     }
 }

@@ -11,6 +11,7 @@ mod limits;
 mod offload;
 mod options;
 mod receipts;
+mod recent;
 mod record;
 mod refusal;
 mod reload;
