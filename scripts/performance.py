@@ -184,6 +184,8 @@ def median_run(runs: list[Figures]) -> Figures:
 def throughput(bench: Bench, servers: dict[str, Server], rounds: int, report: Report) -> None:
     """The servers take turns, so that a change in the machine's load falls on all of them."""
     runs: dict[str, list[Figures]] = defaultdict(list)
+    for server in servers.values():
+        bench.load(server)  # Not counted: heaps and caches grow to their size.
     for _ in range(rounds):
         for name, server in servers.items():
             runs[name].append(bench.load(server))
@@ -202,7 +204,12 @@ def throughput(bench: Bench, servers: dict[str, Server], rounds: int, report: Re
     report.details.append(table(headings, rows))
     if best_opa:
         ours = medians[SQLITE]["callsPerSecond"]
+        theirs = next(runs[name] for name, run in medians.items() if run["callsPerSecond"] == best_opa)
+        ratios = [
+            own["callsPerSecond"] / other["callsPerSecond"] for own, other in zip(runs[SQLITE], theirs, strict=True)
+        ]
         measured = f"{ours:,.0f}: {ours / best_opa:.2f} times OPA's {best_opa:,.0f}"
+        measured += f" ({min(ratios):.2f} to {max(ratios):.2f} in single rounds)"
         report.target("durable decisions a second, 64 connections", "level with OPA", measured, ours >= best_opa)
 
 
@@ -279,8 +286,8 @@ def main() -> None:
     parser.add_argument("--scratch", type=Path, help="a directory on a real disk, with 5 GB free [default: --binaries]")
     parser.add_argument("--opa", default=shutil.which("opa"), help="the opa binary; left out if there is none")
     parser.add_argument("--database-url", help="a throwaway PostgreSQL database [default: start one, if installed]")
-    parser.add_argument("--seconds", type=int, default=5, help="the length of each run")
-    parser.add_argument("--rounds", type=int, default=3, help="runs for each server; 0 leaves speed out")
+    parser.add_argument("--seconds", type=int, default=3, help="the length of each run")
+    parser.add_argument("--rounds", type=int, default=15, help="runs for each server; 0 leaves speed out")
     parser.add_argument("--traces", type=int, default=100_000, help="for memory and the large log; 0 leaves them out")
     parser.add_argument("--update", type=Path, metavar="PAGE", help="also write the figures into docs/performance.md")
     args = parser.parse_args()
