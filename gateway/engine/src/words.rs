@@ -184,7 +184,7 @@ pub(crate) fn among(word: &str, list: &str) -> bool {
     let is_member = |at: usize| {
         is_edge(at.wrapping_sub(1)) && is_edge(at + word.len()) && list.get(at..at + word.len()) == Some(word)
     };
-    list.iter().enumerate().any(|(at, byte)| byte == first && is_member(at)) && !word.contains(&b' ')
+    memchr::memchr_iter(*first, list).any(is_member) && !word.contains(&b' ')
 }
 
 word_set! {

@@ -25,7 +25,7 @@ pub struct Intake<'a> {
     gateway: &'a Gateway,
     /// Not yet checked for revocation: the decision does that.
     pub principal: Principal,
-    pub submission: Submission,
+    pub submission: Box<Submission>,
     observation: Observation,
     _room: Option<SemaphorePermit<'a>>,
 }
@@ -49,7 +49,7 @@ impl<'a> Intake<'a> {
     async fn parse(
         gateway: &'a Gateway,
         request: Request,
-    ) -> Result<(Principal, Submission, Option<SemaphorePermit<'a>>), Response> {
+    ) -> Result<(Principal, Box<Submission>, Option<SemaphorePermit<'a>>), Response> {
         let (parts, body) = request.into_parts();
         let principal = match agent(gateway, &parts.headers).await {
             Ok(principal) => principal,
@@ -63,7 +63,7 @@ impl<'a> Intake<'a> {
             Received::Skimmed(skimmer, refusal) => (offload(0, || envelope::salvage(skimmer, refusal)), None),
         };
         let mut submission = match parsed {
-            Ok(Ok(submission)) => submission,
+            Ok(Ok(submission)) => Box::new(submission),
             Ok(Err(Fault::Malformed(message))) => return Err(ApiError::bad_request(message).into_response()),
             Ok(Err(Fault::Refused(refusal))) | Err(refusal) => return Err(Answer::refuse(refusal)),
         };

@@ -108,8 +108,12 @@ impl Gateway {
         let resolution = Resolution { call: approval.position, approved, by, trust_targets: approved && trust_targets };
         let event = Event { trace: approval.trace.clone(), ..Event::new(EventKind::Resolution(resolution)) };
         let (id, workspace) = (approval.id.clone(), &Arc::from(approval.workspace.as_str()));
-        let job =
-            Job { workspace, key_id, place: Place::Resolves(Box::new(approval)), submission: Submission::new(event) };
+        let job = Job {
+            workspace,
+            key_id,
+            place: Place::Resolves(Box::new(approval)),
+            submission: Submission::new(event).into(),
+        };
         match self.record(&job).await {
             Ok(_) => {
                 self.waiters.wake(&id);

@@ -81,8 +81,13 @@ pub fn normalise_id(id: String) -> String {
 
 impl Gateway {
     /// Decides an event, and returns once the verdict and the taint that it implies are durable.
-    /// An error is to be answered as `deny`.
-    pub async fn decide(&self, principal: &Principal, mut submission: Submission) -> Result<Decided, Refusal> {
+    /// An error is to be answered as `deny`. The submission travels boxed, or each nested future would hold a copy.
+    pub async fn decide(
+        &self,
+        principal: &Principal,
+        submission: impl Into<Box<Submission>>,
+    ) -> Result<Decided, Refusal> {
+        let mut submission = submission.into();
         if !principal.may_act_as(Role::Agent) {
             return Err(Refusal::BadKey);
         }
@@ -105,7 +110,7 @@ impl Gateway {
         let decided = match self.record(&job).await {
             Err(refusal @ (Refusal::Internal | Refusal::TooLarge | Refusal::IdempotencyMismatch)) => {
                 job.submission.refuse(refusal)?;
-                self.record(&job).await
+                Box::pin(self.record(&job)).await
             }
             outcome => outcome,
         }?;
@@ -123,7 +128,7 @@ impl Gateway {
         context: ContextId,
         trace: Option<String>,
     ) -> Result<Decided, Refusal> {
-        let submission = Submission::new(Event { trace, ..Event::new(EventKind::Release) });
+        let submission = Submission::new(Event { trace, ..Event::new(EventKind::Release) }).into();
         let Principal { workspace, key_id, .. } = principal;
         self.record(&Job { workspace, key_id, place: Place::Context(context), submission }).await
     }

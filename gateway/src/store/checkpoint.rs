@@ -7,8 +7,8 @@ use rusqlite::Connection;
 use super::direct::{Shared, Turn};
 use super::{Result, StoreError};
 
-/// As `wal_autocheckpoint` on the other connections.
-const PAGES: i64 = 2048;
+/// 32 MiB, so that a page which many commits change is copied once for all of them.
+const PAGES: i64 = 4096;
 /// A group commit checkpoints by itself only if this module has fallen far behind.
 pub(super) const SETUP: &str = "PRAGMA wal_autocheckpoint = 8000";
 /// Each copies what was committed during the one before. The first that no commit overtakes also syncs the file.

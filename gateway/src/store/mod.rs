@@ -132,8 +132,8 @@ impl Store {
     }
 
     /// Stores an event in a commit that it shares with whatever else is waiting.
-    pub async fn write(&self, workspace: &str, write: Write) -> Result<Outcome> {
-        self.queues.submit(&self.database, workspace, write).await
+    pub async fn write(&self, workspace: &str, write: impl Into<Box<Write>>) -> Result<Outcome> {
+        self.queues.submit(&self.database, workspace, write.into()).await
     }
 
     /// Closes every connection, which on SQLite folds the write-ahead log into the database file.
@@ -148,7 +148,7 @@ impl Store {
 
 /// Text as a text column or a query can take it: PostgreSQL refuses NUL.
 pub fn storable(text: &str) -> String {
-    text.replace('\0', "\u{fffd}")
+    if text.contains('\0') { text.replace('\0', "\u{fffd}") } else { text.to_owned() }
 }
 
 impl StoreError {

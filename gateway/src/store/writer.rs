@@ -13,10 +13,12 @@ use super::tx::Locked;
 use super::{Backend, Database, Outcome, Result, StoreError, Write};
 
 const BATCH: usize = 512;
+/// These spread a commit's fixed cost well. Waiting for more would leave no request to decide during the fsync.
+const ENOUGH: usize = 24;
 const COMMIT_TIMEOUT: Duration = Duration::from_secs(10);
 
 struct Waiting {
-    write: Write,
+    write: Box<Write>,
     reply: oneshot::Sender<Result<Outcome>>,
 }
 
@@ -24,7 +26,7 @@ struct Waiting {
 pub(super) struct Queues(RwLock<HashMap<String, mpsc::Sender<Waiting>>>);
 
 impl Queues {
-    pub(super) async fn submit(&self, database: &Arc<Database>, workspace: &str, write: Write) -> Result<Outcome> {
+    pub(super) async fn submit(&self, database: &Arc<Database>, workspace: &str, write: Box<Write>) -> Result<Outcome> {
         let (reply, outcome) = oneshot::channel();
         self.of(database, workspace).send(Waiting { write, reply }).await.map_err(|_| StoreError::Timeout)?;
         outcome.await.map_err(|_| StoreError::Timeout)?
@@ -57,8 +59,7 @@ struct Desk {
 /// Ends with the store. After a panic, the next event starts it again.
 async fn run(mut desk: Desk) -> Option<()> {
     while desk.waiting.recv_many(&mut desk.batch, BATCH).await > 0 {
-        // Requests that are ready get decided first, and share the commit. On an idle gateway this is no wait.
-        tokio::task::yield_now().await;
+        desk.gather().await;
         let database = desk.database.clone();
         let outcomes;
         (outcomes, desk) = match database.backend {
@@ -77,6 +78,20 @@ async fn run(mut desk: Desk) -> Option<()> {
 }
 
 impl Desk {
+    /// Lets the requests that are ready be decided, so that they share the commit. On an idle gateway this is no wait.
+    async fn gather(&mut self) {
+        // A task of its own, since a yield here would end with the next write.
+        let mut others_ran = tokio::spawn(tokio::task::yield_now());
+        while self.batch.len() < ENOUGH {
+            let room = BATCH - self.batch.len();
+            tokio::select! {
+                biased;
+                1.. = self.waiting.recv_many(&mut self.batch, room) => {}
+                _ = &mut others_ran => return,
+            }
+        }
+    }
+
     /// Gives the outcomes of the batch in order. Those that are missing ran out of time.
     async fn store<L: Link>(&mut self, link: impl Future<Output = Result<L>>) -> Vec<Result<Outcome>> {
         let Self { database, workspace, waiting, batch } = self;
@@ -86,7 +101,7 @@ impl Desk {
             batch.extend(std::iter::from_fn(|| waiting.try_recv().ok()).take(BATCH - batch.len()));
             // A call whose caller gave up was refused. A result is evidence whoever is listening.
             batch.retain(|waiting| !waiting.reply.is_closed() || waiting.write.kind != "call");
-            let writes: Vec<&Write> = batch.iter().map(|waiting| &waiting.write).collect();
+            let writes: Vec<&Write> = batch.iter().map(|waiting| &*waiting.write).collect();
             match commit(locked, &writes).await {
                 Ok(outcomes) => outcomes.into_iter().map(Ok).collect(),
                 Err(Failure::Rejected(error)) if writes.len() > 1 => {

@@ -140,8 +140,8 @@ fn the_write_ahead_log_is_copied_beside_the_commits_and_then_starts_over() {
     let large = Step { position: 0, entry, verdict: ruling.into() };
     let batch = |traces: std::ops::Range<u32>| traces.map(|trace| write_of(&large, &trace.to_string(), |_| {}));
     with_store_at(&Location::File(dir.path().join("db")), async |store| {
-        assert_eq!(stored(store, batch(0..17)).await, [true; 17]);
-        eventually("the log is copied", || (mebibytes("db") >= 17).then_some(()));
+        assert_eq!(stored(store, batch(0..33)).await, [true; 33]);
+        eventually("the log is copied", || (mebibytes("db") >= 33).then_some(()));
         // Too few for a commit to checkpoint by itself.
         let (before, mut small) = (salt(), (0..500).map(|trace| write(&format!("small {trace}"), 0, |_| {})));
         while salt() == before {

@@ -62,7 +62,7 @@ impl Gateway {
         }
         let Approval { id, position, trace, .. } = release.approval.clone();
         let resolution = Resolution { call: position, approved: true, by: Approver::Model, trust_targets: false };
-        let submission = Submission::new(Event { trace, ..Event::new(EventKind::Resolution(resolution)) });
+        let submission = Submission::new(Event { trace, ..Event::new(EventKind::Resolution(resolution)) }).into();
         // Under the caller's key, so that the caller can fetch the receipt.
         let released = self.record(&Job { place: Place::Judged(Box::new(release)), submission, ..*call }).await?;
         self.waiters.wake(&id);

@@ -38,7 +38,7 @@ impl<'a> Access<'a> {
         Ok(self.locked.insert(Box::new(Box::pin(self.store.lock(workspace)).await?)).epoch())
     }
 
-    pub async fn write(mut self, workspace: &str, write: Write) -> Result<Outcome> {
+    pub async fn write(mut self, workspace: &str, write: Box<Write>) -> Result<Outcome> {
         self.release();
         match self.locked.take() {
             Some(tx) => Box::pin(tx.commit_event(&write)).await,

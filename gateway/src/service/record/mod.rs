@@ -32,7 +32,7 @@ pub(super) struct Job<'a> {
     pub workspace: &'a Arc<str>,
     pub key_id: &'a str,
     pub place: Place,
-    pub submission: Submission,
+    pub submission: Box<Submission>,
 }
 
 pub(super) enum Place {
@@ -58,7 +58,7 @@ enum Care {
 impl Gateway {
     pub(super) async fn record(&self, job: &Job<'_>) -> Result<Decided, Refusal> {
         let may_trust_cache = matches!(job.place, Place::Routed) && !(self.has_replicas() && self.seems_to_join(job));
-        let attempts = async {
+        let attempts = std::pin::pin!(async {
             for care in [Care::Cached, Care::Read, Care::Locked, Care::Locked, Care::Locked] {
                 if (may_trust_cache || care > Care::Cached)
                     && let Some(decided) = self.attempt(job, care).await?
@@ -67,7 +67,7 @@ impl Gateway {
                 }
             }
             Err(Refusal::Contended)
-        };
+        });
         tokio::time::timeout(DEADLINE, attempts).await.unwrap_or(Err(Refusal::Timeout))
     }
 
@@ -163,7 +163,7 @@ impl Gateway {
             retry,
             approval,
         };
-        let write = offload(size, || Write::new(draft))??;
+        let write = offload(size, || Write::new(draft).map(Box::new))??;
         let Step { position, verdict, entry } = step;
         drop(entry);
         let Outcome::Committed(committed) = access.write(job.workspace, write).await? else { return Ok(None) };
@@ -267,7 +267,7 @@ impl Gateway {
 
 impl Job<'_> {
     fn retry(&self, workspace: &Workspace) -> Option<Retry> {
-        let Submission { event, session, taint_handle, idempotency_key, .. } = &self.submission;
+        let Submission { event, session, taint_handle, idempotency_key, .. } = &*self.submission;
         let secret = &workspace.settings.token_key;
         let key = keyed_hash(secret, "idempotency key", &[self.key_id.as_bytes(), idempotency_key.as_ref()?]);
         let mut request = serde_json::json!([event, session, taint_handle]);
