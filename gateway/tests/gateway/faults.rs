@@ -23,11 +23,20 @@ fn taint_traces(agent: &Client, answered: &mpsc::Sender<(String, Value)>) {
     }
 }
 
+/// Grows SQLite's write-ahead log so far that the gateway's next commit starts a checkpoint.
+fn make_checkpoint_due(app: &App) {
+    app.sql("PRAGMA wal_autocheckpoint = 0; CREATE TABLE ballast AS SELECT zeroblob(34000000)");
+    assert!(app.data_dir().join("tidegate.db-wal").metadata().unwrap().len() > 34_000_000);
+}
+
 #[test]
 fn kill_9_under_load_loses_no_answered_verdict_and_no_taint() {
     on_both(|database| {
         let (mut app, mut answers) = (plain::builder(database).start(), Vec::new());
         for round in 0..20 {
+            if round == 10 && matches!(database, Database::Sqlite) {
+                make_checkpoint_due(&app);
+            }
             let (agent, (answered, received)) = (app.agent(), mpsc::channel());
             thread::scope(|scope| {
                 (0..6).for_each(|_| drop(scope.spawn(|| taint_traces(&agent, &answered))));
@@ -122,6 +131,23 @@ fn slow_and_silent_clients_are_dropped_and_delay_nobody() {
 }
 
 #[test]
+fn large_bodies_share_a_cap_on_memory_and_small_ones_pass_beside_them() {
+    let app = plain::start();
+    let nearly_whole = head(8 << 20, "") + &" ".repeat((8 << 20) - 1);
+    let (trace, answer) = eventually("a large result finds no room", || {
+        let _stalled: Vec<_> = (0..8).map(|_| connect(&app, &nearly_whole)).collect();
+        let trace = uuid::Uuid::new_v4().to_string();
+        let result = json!({"traceId": trace, "phase": "result", "tool": "read_inbox", "resultText": "Hi"});
+        let answer = Client::send(app.agent().event_request().body(format!("{result}{}", " ".repeat(1 << 20)))).1;
+        assert_eq!(app.agent().event(send(json!({"traceId": "small"})))["decision"], "allow");
+        answer["error"].is_string().then_some((trace, answer))
+    });
+    assert_refused(&answer, "overloaded");
+    assert_eq!(app.agent().event(send(json!({"traceId": trace})))["decision"], "hold");
+    assert_log_is_whole(&app);
+}
+
+#[test]
 fn a_result_counts_even_if_its_sender_hangs_up() {
     let app = plain::start();
     let (before, result) = (
@@ -170,13 +196,17 @@ fn a_store_that_hangs_gives_a_deny_before_the_client_gives_up() {
 }
 
 #[test]
-fn sigterm_finishes_the_calls_in_progress() {
+fn sigterm_and_sigint_finish_the_calls_in_progress() {
+    [Signal::TERM, Signal::INT].into_iter().for_each(drains_on);
+}
+
+fn drains_on(signal: Signal) {
     let mut app = plain::start();
     let (call, _idle) = (read(json!({"traceId": "t"})).to_string(), connect(&app, ""));
     let mut stream = connect(&app, &head(call.len(), "Expect: 100-continue\r\n"));
     // The interim answer shows that the handler is running.
     stream.read_exact(&mut [0; "HTTP/1.1 100 Continue\r\n\r\n".len()]).unwrap();
-    app.signal(Signal::TERM);
+    app.signal(signal);
     eventually("it stops listening", || TcpStream::connect(app.url.trim_start_matches("http://")).err());
     stream.write_all(call.as_bytes()).unwrap();
     assert!(until_closed(stream).contains(r#""decision":"allow""#));

@@ -101,5 +101,6 @@ fn a_retry_gets_the_same_answer_and_adds_no_entry() {
 
         apps[0].change("UPDATE api_keys SET revoked_at = 1 WHERE role = 'agent'");
         assert_eq!(Client::send(apps[2].agent().event_request().header("Idempotency-Key", "once").json(&call)).0, 401);
+        plain::assert_log_is_whole(&apps[0]);
     });
 }
