@@ -11,7 +11,7 @@ use tokio::sync::Mutex;
 use super::{Gateway, Options, Principal};
 use crate::secrets;
 use crate::store::workspaces::DEFAULT;
-use crate::store::{GATEWAY, keys};
+use crate::store::{GATEWAY, Store, keys};
 
 enum Source {
     Environment,
@@ -47,6 +47,16 @@ impl Signing {
 
     pub(super) fn signer(&self) -> Arc<Signer> {
         self.signer.read().unwrap_or_else(PoisonError::into_inner).clone()
+    }
+
+    /// A key that is new to a signed log is a rotation, or else the old key was lost.
+    pub(super) async fn publish_at_start(&self, store: &Store) -> Result<()> {
+        let (signer, mut tx) = (self.signer(), store.lock(DEFAULT).await?);
+        let (known, kid) = (keys::published(tx.connection()).await?.keys, &signer.jwk().kid);
+        if !known.is_empty() && known.iter().all(|key| key.kid != *kid) {
+            tracing::warn!(kid, "this log was signed with another key until now; verifiers need the new JWKS");
+        }
+        Ok(keys::publish(tx, GATEWAY, signer.jwk()).await?)
     }
 
     /// Only for a key that has been published.

@@ -41,7 +41,7 @@ impl Gateway {
         let signing = Signing::open(options)?;
         let store = options.store.open(OBSERVERS.to_vec()).await?;
         install_policy(&store, &source, &policy, options.policy.is_some()).await?;
-        keys::publish(store.lock(DEFAULT).await?, GATEWAY, signing.signer().jwk()).await?;
+        signing.publish_at_start(&store).await?;
         let gateway = Arc::new(Self {
             store,
             limits: options.limits.clone(),

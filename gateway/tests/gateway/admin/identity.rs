@@ -4,7 +4,7 @@ use rustix::process::Signal;
 use serde_json::{Value, json};
 
 use super::{call_status, last_record, text};
-use crate::app::{ADMIN_KEY, App, eventually, on_both};
+use crate::app::{ADMIN_KEY, App, Database, eventually, on_both};
 use crate::command::outcome;
 use crate::plain::{self, at_once, hold, read, tainted};
 
@@ -127,6 +127,16 @@ fn the_gateways_own_signing_key_rotates_and_old_receipts_still_verify() {
         assert_eq!(save_receipt(&app, "later.json"), rotated["kid"]);
         assert_all_verify(&app, &["old.json", "new.json", "later.json"]);
     });
+}
+
+#[test]
+fn a_start_that_finds_the_signing_key_gone_says_so() {
+    let mut app = plain::builder(&Database::Sqlite).env("TIDEGATE_SIGNING_KEY", "").start();
+    app.restart();
+    assert!(!app.log().contains("signed with another key"));
+    std::fs::remove_file(app.data_dir().join("signing.key")).unwrap();
+    app.restart();
+    assert!(app.log().contains("signed with another key"), "{}", app.log());
 }
 
 #[test]
