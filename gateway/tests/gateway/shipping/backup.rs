@@ -2,7 +2,7 @@
 
 use serde_json::{Value, json};
 
-use super::{follow_docs, has};
+use super::{fails_when_pasted, follow_docs, has};
 use crate::app::{App, Database};
 use crate::plain;
 
@@ -12,6 +12,7 @@ fn back_up(app: &mut App, heading: &str) -> (Value, String) {
     let held = plain::hold(&trace);
     follow_docs(heading, &app.command());
     app.save("later.json", app.admin().receipt(&plain::hold(&trace)).1.to_string());
+    assert!(fails_when_pasted(heading, &app.command()), "a second back-up must leave the first alone");
     app.kill();
     (held, trace.id)
 }
@@ -32,7 +33,11 @@ fn sqlite_is_backed_up_while_it_serves_and_restored() {
     }
     let mut app = plain::builder(&Database::Sqlite).env("TIDEGATE_SIGNING_KEY", "").start();
     let before = back_up(&mut app, "Back up SQLite");
-    assert!(follow_docs("Restore SQLite", &app.command()).contains("VALID"));
+    for slash in ["/", "", ""] {
+        let data = format!("{}{slash}", app.data_dir().display());
+        follow_docs("Restore SQLite", app.command().env("TIDEGATE_DATA", data));
+        app.fails("audit verify --head later.json", "INVALID");
+    }
     assert_restored(&app.replica().start(), before);
 }
 
@@ -43,5 +48,6 @@ fn postgres_is_backed_up_while_it_serves_and_restored() {
     let before = back_up(&mut app, "Back up PostgreSQL");
     let empty = app.replica().database(&Database::postgres().unwrap());
     assert!(follow_docs("Restore PostgreSQL", &empty.command()).contains("VALID"));
+    assert!(fails_when_pasted("Restore PostgreSQL", &app.command()), "the live database is no restore");
     assert_restored(&empty.start(), before);
 }

@@ -52,11 +52,22 @@ fn run(command: &mut Command) -> String {
     output
 }
 
-/// Runs the first block of commands under a heading of the docs, in the directory and environment of `like`.
 #[track_caller]
 fn follow_docs(heading: &str, like: &Command) -> String {
+    run(&mut shell("-euc", heading, like))
+}
+
+/// As in a terminal, where a line that fails does not stop the next.
+fn fails_when_pasted(heading: &str, like: &Command) -> bool {
+    !outcome(&mut shell("-uc", heading, like)).0
+}
+
+/// The first block of commands under a heading of the docs, in the directory and environment of `like`.
+fn shell(flags: &str, heading: &str, like: &Command) -> Command {
     let (_, section) = DOCS.split_once(&format!("# {heading}\n")).unwrap();
     let script = section.split("```").nth(1).unwrap().strip_prefix("sh\n").unwrap();
     let settings = like.get_envs().filter_map(|(name, value)| Some((name, value?)));
-    run(program("sh").args(["-euc", script]).current_dir(like.get_current_dir().unwrap()).envs(settings))
+    let mut shell = program("sh");
+    shell.args([flags, script]).current_dir(like.get_current_dir().unwrap()).envs(settings);
+    shell
 }
