@@ -177,6 +177,12 @@ class Report:
         return "\n\n".join([table(["on SQLite", "target", "measured", "met"], self.targets), *self.details])
 
 
+def ticks() -> tuple[int, int]:
+    """All of the cores' time so far, and the part that a virtual machine's host took for others."""
+    counts = [int(count) for count in Path("/proc/stat").read_text().split()[1:9]]
+    return sum(counts), counts[7]
+
+
 def median_run(runs: list[Figures]) -> Figures:
     return sorted(runs, key=lambda run: run["callsPerSecond"])[(len(runs) - 1) // 2]
 
@@ -186,11 +192,13 @@ def throughput(bench: Bench, servers: dict[str, Server], rounds: int, report: Re
     runs: dict[str, list[Figures]] = defaultdict(list)
     for server in servers.values():
         bench.load(server)  # Not counted: heaps and caches grow to their size.
+    before = ticks()
     for _ in range(rounds):
         for name, server in servers.items():
             runs[name].append(bench.load(server))
         if OPA in servers and shutil.which("wrk"):
             runs[f"{OPA}, under wrk"].append(bench.wrk(servers[OPA]))
+    passed, stolen = (now - then for now, then in zip(ticks(), before, strict=True))
     medians = {name: median_run(own) for name, own in runs.items()}
     best_opa = max((run["callsPerSecond"] for name, run in medians.items() if name.startswith(OPA)), default=None)
     rows = []
@@ -202,6 +210,7 @@ def throughput(bench: Bench, servers: dict[str, Server], rounds: int, report: Re
         rows.append([name, rate, ratio, *times, f"{run['cpuMicros']:.0f} µs"])
     headings = ["64 connections", "decisions a second (range)", "to OPA's best", "median", "99th", "server CPU each"]
     report.details.append(table(headings, rows))
+    report.details.append(f"During those rounds the host took {stolen / passed:.1%} of the cores' time (steal).")
     if best_opa:
         ours = medians[SQLITE]["callsPerSecond"]
         theirs = next(runs[name] for name, run in medians.items() if run["callsPerSecond"] == best_opa)
