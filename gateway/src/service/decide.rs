@@ -110,7 +110,7 @@ impl Gateway {
         let decided = match self.record(&job).await {
             Err(refusal @ (Refusal::Internal | Refusal::TooLarge | Refusal::IdempotencyMismatch)) => {
                 job.submission.refuse(refusal)?;
-                Box::pin(self.record(&job)).await
+                self.record(&job).await
             }
             outcome => outcome,
         }?;

@@ -148,7 +148,7 @@ impl Store {
 
 /// Text as a text column or a query can take it: PostgreSQL refuses NUL.
 pub fn storable(text: &str) -> String {
-    if text.contains('\0') { text.replace('\0', "\u{fffd}") } else { text.to_owned() }
+    text.replace('\0', "\u{fffd}")
 }
 
 impl StoreError {

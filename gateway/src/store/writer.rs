@@ -80,6 +80,9 @@ async fn run(mut desk: Desk) -> Option<()> {
 impl Desk {
     /// Lets the requests that are ready be decided, so that they share the commit. On an idle gateway this is no wait.
     async fn gather(&mut self) {
+        if self.batch.len() >= ENOUGH {
+            return;
+        }
         // A task of its own, since a yield here would end with the next write.
         let mut others_ran = tokio::spawn(tokio::task::yield_now());
         while self.batch.len() < ENOUGH {
