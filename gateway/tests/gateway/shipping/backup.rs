@@ -35,7 +35,7 @@ fn sqlite_is_backed_up_while_it_serves_and_restored() {
     let before = back_up(&mut app, "Back up SQLite");
     for slash in ["/", "", ""] {
         let data = format!("{}{slash}", app.data_dir().display());
-        follow_docs("Restore SQLite", app.command().env("TIDEGATE_DATA", data));
+        assert!(follow_docs("Restore SQLite", app.command().env("TIDEGATE_DATA", data)).contains("VALID"));
         app.fails("audit verify --head later.json", "INVALID");
     }
     assert_restored(&app.replica().start(), before);
