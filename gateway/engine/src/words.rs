@@ -4,6 +4,10 @@ use std::borrow::Cow;
 
 use crate::detect::text::Class;
 
+const PLAIN: Class = Class::new(&[b"az", b"AZ", b"09"], b"");
+/// A one in each of eight bytes.
+pub(crate) const EACH: u64 = u64::MAX / 0xFF;
+
 /// The runs of `text` between spaces, quotes and brackets, less the punctuation at their edges,
 /// each with its offset. `a@b.example`, `/etc/hosts` and `2027-01-12` are one word each.
 pub(crate) fn words(text: &str) -> impl Iterator<Item = (usize, &str)> {
@@ -11,36 +15,74 @@ pub(crate) fn words(text: &str) -> impl Iterator<Item = (usize, &str)> {
 }
 
 /// As [`words`], and whether each is nothing but ASCII letters and digits.
-pub(crate) fn marked_words(text: &str) -> impl Iterator<Item = (usize, &str, bool)> {
-    const PLAIN: Class = Class::new(&[b"az", b"AZ", b"09"], b"");
+pub(crate) fn marked_words(text: &str) -> MarkedWords<'_> {
+    MarkedWords { text, at: 0 }
+}
+
+pub(crate) struct MarkedWords<'a> {
+    text: &'a str,
+    at: usize,
+}
+
+impl<'a> Iterator for MarkedWords<'a> {
+    type Item = (usize, &'a str, bool);
+
+    /// Most words are plain, and stand between single spaces.
+    #[inline(always)]
+    fn next(&mut self) -> Option<Self::Item> {
+        let (start, end) = (self.at, plain_run_end(self.text, self.at));
+        if end > start && self.text.as_bytes().get(end) == Some(&b' ') {
+            self.at = end + 1;
+            return Some((start, self.text.get(start..end)?, true));
+        }
+        let word;
+        (word, self.at) = any_word(self.text, start, end)?;
+        Some(word)
+    }
+}
+
+/// As `PLAIN.run_end`, eight bytes at a time, since a branch on each byte is mispredicted at every word's end.
+#[inline(always)]
+fn plain_run_end(text: &str, mut at: usize) -> usize {
+    while let Some(eight) = text.as_bytes().get(at..).and_then(<[u8]>::first_chunk) {
+        let eight = u64::from_le_bytes(*eight);
+        let others = !(in_range(eight | (0x20 * EACH), b"az") | in_range(eight, b"09")) & (0x80 * EACH);
+        if others != 0 {
+            return at + others.trailing_zeros() as usize / 8;
+        }
+        at += 8;
+    }
+    PLAIN.run_end(text, at)
+}
+
+/// Of eight bytes, sets the top bit of each that is within an ASCII range.
+pub(crate) fn in_range(eight: u64, &[first, last]: &[u8; 2]) -> u64 {
+    let low = eight & (0x7F * EACH);
+    (low + u64::from(0x80 - first) * EACH) & !(low + u64::from(0x7F - last) * EACH) & !eight & (0x80 * EACH)
+}
+
+/// The first word from `start` on, and where to look for the next. `start..plain_end` is known to be plain.
+fn any_word(text: &str, mut start: usize, mut plain_end: usize) -> Option<((usize, &str, bool), usize)> {
     let bytes = text.as_bytes();
-    let mut at = 0;
-    std::iter::from_fn(move || {
-        loop {
-            at += usize::from(bytes.get(at) == Some(&b' '));
-            while !PLAIN.has(*bytes.get(at)?) && (!is_letter(*bytes.get(at)?) || gap(bytes, at) > 0) {
-                at += gap(bytes, at).max(1);
+    loop {
+        if plain_end == start {
+            while !PLAIN.has(*bytes.get(start)?) && (!is_letter(*bytes.get(start)?) || gap(bytes, start) > 0) {
+                start += gap(bytes, start).max(1);
             }
-            let start = at;
-            at = PLAIN.run_end(text, at);
-            if bytes.get(at) == Some(&b' ') {
-                return Some((start, text.get(start..at)?, true));
-            }
-            let (plain_end, mut end) = (at, at);
-            while let Some(&byte) = bytes.get(at) {
-                if byte == b' ' || !PLAIN.has(byte) && gap(bytes, at) > 0 {
-                    break;
-                }
-                at += 1;
-                if is_letter(byte) {
-                    end = at;
-                }
-            }
-            if let Some(word) = text.get(start..end) {
-                return Some((start, word, end == plain_end));
+            plain_end = PLAIN.run_end(text, start);
+        }
+        let (mut at, mut end) = (plain_end, plain_end);
+        while let Some(&byte) = bytes.get(at).filter(|byte| **byte != b' ' && gap(bytes, at) == 0) {
+            at = PLAIN.run_end(text, at + 1);
+            if is_letter(byte) || bytes.get(at - 1).is_some_and(|last| PLAIN.has(*last)) {
+                end = at;
             }
         }
-    })
+        if let Some(word) = text.get(start..end) {
+            return Some(((start, word, end == plain_end), at + usize::from(bytes.get(at) == Some(&b' '))));
+        }
+        (start, plain_end) = (at, at);
+    }
 }
 
 fn is_letter(byte: u8) -> bool {
@@ -48,6 +90,7 @@ fn is_letter(byte: u8) -> bool {
 }
 
 /// The length of the separator at `at`, or 0.
+#[inline(always)]
 fn gap(bytes: &[u8], at: usize) -> usize {
     match bytes.get(at..).unwrap_or_default() {
         // Text often arrives with its line breaks still escaped.
@@ -199,7 +242,29 @@ word_set! {
 
 #[cfg(test)]
 mod tests {
+    use proptest::prelude::*;
+
     use super::*;
+
+    proptest! {
+        #[test]
+        fn words_are_the_runs_between_gaps_less_their_edges(text in "([azAZn09 ]{0,3}|[a-z]{7,9}|[`{:\\[\\x10\\x19]|[.,@/(é«“。\\\\-]){0,16}") {
+            let (mut runs, mut start, mut at) = (Vec::new(), 0, 0);
+            while at <= text.len() {
+                let length = if at == text.len() { 1 } else { gap(text.as_bytes(), at) };
+                if length > 0 {
+                    runs.push(&text[start..at]);
+                    start = at + length;
+                }
+                at += length.max(1);
+            }
+            let trimmed = runs.iter().map(|run| run.trim_matches(|letter: char| letter.is_ascii_punctuation()));
+            let expected: Vec<_> = trimmed.filter(|word| !word.is_empty()).map(|word| {
+                (word.as_ptr() as usize - text.as_ptr() as usize, word, word.bytes().all(|byte| byte.is_ascii_alphanumeric()))
+            }).collect();
+            prop_assert_eq!(marked_words(&text).collect::<Vec<_>>(), expected);
+        }
+    }
 
     #[test]
     fn words_keep_inner_punctuation_and_drop_the_rest() {

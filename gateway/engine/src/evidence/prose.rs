@@ -9,12 +9,10 @@ use foldhash::fast::FixedState;
 
 use super::PassageId;
 use crate::value::Sum;
-use crate::words::{is_number, lower, marked_words, number_may_be_id, words};
+use crate::words::{EACH, in_range, is_number, lower, marked_words, number_may_be_id, words};
 
 /// A word this short is a number in passing more often than an id.
 const SHORT_NUMBER: usize = 4;
-/// A one in each of eight bytes.
-const EACH: u64 = u64::MAX / 0xFF;
 
 #[derive(Debug, Clone, Copy)]
 struct Word {
@@ -63,19 +61,20 @@ fn lower_eight_plain(bytes: u64) -> u64 {
     bytes | (bytes & (0x40 * EACH)) >> 1
 }
 
-/// Eight bytes at once: a byte's top bit marks first "from A" and then "past Z".
 fn lower_eight(bytes: u64) -> u64 {
-    let low = bytes & (0x7F * EACH);
-    let is_capital =
-        (low + (0x80 - b'A' as u64) * EACH) & !(low + (0x7F - b'Z' as u64) * EACH) & !bytes & (0x80 * EACH);
-    bytes | is_capital >> 2
+    bytes | in_range(bytes, b"AZ") >> 2
 }
 
 /// The word itself, and what a prefix or a directory may hide: `id:13`, `drafts/plan.txt`.
 fn with_parts(word: &str, mut visit: impl FnMut(&str)) {
     visit(word);
-    if word.bytes().any(|byte| matches!(byte, b':' | b'/' | b'#')) && !word.starts_with(|c: char| c.is_ascii_digit()) {
-        word.split([':', '/', '#']).filter(|part| !part.is_empty()).for_each(visit);
+    let mut marks = memchr::memchr3_iter(b':', b'/', b'#', word.as_bytes()).peekable();
+    if marks.peek().is_some() && !word.starts_with(|c: char| c.is_ascii_digit()) {
+        let mut start = 0;
+        for end in marks.chain([word.len()]) {
+            word.get(start..end).filter(|part| !part.is_empty()).into_iter().for_each(&mut visit);
+            start = end + 1;
+        }
     }
 }
 
@@ -114,9 +113,8 @@ impl Prose {
 
     #[inline(always)]
     fn add_word(&mut self, hashed: u64, passage: PassageId, untrusted: bool) {
-        let known = self.words.entry(hashed).or_insert(Word { passage, untrusted });
-        if untrusted && !known.untrusted {
-            *known = Word { passage, untrusted };
+        if self.words.get(&hashed).is_none_or(|known| untrusted && !known.untrusted) {
+            self.words.insert(hashed, Word { passage, untrusted });
         }
     }
 

@@ -5,6 +5,7 @@ use std::hash::BuildHasher;
 use std::sync::Arc;
 
 use foldhash::fast::FixedState;
+use smallvec::SmallVec;
 
 use super::prose::hash;
 use crate::request::Request;
@@ -55,7 +56,7 @@ pub(crate) struct Record {
     pub(super) read: u32,
     pub fit: Fit,
     /// Senders, participants, payees.
-    pub parties: Vec<(Kind, Arc<str>)>,
+    pub parties: SmallVec<[(Kind, Arc<str>); 1]>,
     /// Its name as written, by which prose might refer to it.
     pub name: Option<Box<str>>,
     sum: Option<Sum>,
@@ -80,7 +81,7 @@ pub(crate) struct Records {
     overflow: Option<Fit>,
     /// The best fit in each result.
     best_fits: Vec<Fit>,
-    people: HashMap<u64, Vec<(Kind, Arc<str>)>, FixedState>,
+    people: HashMap<u64, SmallVec<[(Kind, Arc<str>); 1]>, FixedState>,
     /// The user's own addresses: from their account, or the one that stood in every record of a listing.
     owners: HashSet<Arc<str>>,
     /// Those of `owners` that their account gave, which no outsider can arrange.
@@ -129,6 +130,7 @@ impl Records {
         else {
             return;
         };
+        record.labels.reserve(8);
         record.labels.extend(terms(&self.hasher, label).take(LABEL_WORDS).chain([BREAK]));
         if is_name && record.name.is_none() && label.len() <= 128 {
             record.name = Some(label.into());
@@ -304,7 +306,7 @@ impl Records {
 
     /// Whether `party`, and nobody else of its kind, goes by `name`.
     pub fn alone_is_called(&self, name: &[String], party: &Value) -> bool {
-        let called = |word: &str| self.people.get(&hash(&self.hasher, word)).map_or(&[][..], Vec::as_slice);
+        let called = |word: &str| self.people.get(&hash(&self.hasher, word)).map_or(&[][..], SmallVec::as_slice);
         let (Some(first), Some(last)) = (name.first(), name.last()) else { return false };
         let initial = first.get(..1).unwrap_or_default();
         let has_first = |known: &&(Kind, Arc<str>)| called(first).contains(known) || called(initial).contains(known);

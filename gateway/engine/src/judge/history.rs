@@ -185,12 +185,11 @@ impl Case<'_> {
         }
         for argument in &self.profile.arguments {
             for value in argument.values() {
+                if !self.request.parts(value).is_empty() {
+                    continue;
+                }
                 let origin = self.evidence.best(value).map_or(Origin::Unknown, |seen| seen.origin);
-                if origin < Origin::System
-                    && self.request.parts(value).is_empty()
-                    && !self.history.knew(value)
-                    && !consequences.created.contains(&value.key)
-                {
+                if origin < Origin::System && !self.history.knew(value) && !consequences.created.contains(&value.key) {
                     consequences.written.push((value.key.clone(), origin));
                 }
             }

@@ -4,7 +4,7 @@ use super::asked::Asks;
 use super::{Case, Deed, Standing};
 use crate::Origin;
 use crate::profile::{Aim, Effect, Target};
-use crate::request::Part;
+use crate::request::{Part, Parts};
 use crate::value::{Kind, Value};
 use crate::vocabulary::Act;
 
@@ -62,7 +62,7 @@ impl Case<'_> {
     }
 
     /// A path argument may hold a plain name, which the request has without regard to case.
-    pub(super) fn parts(&self, value: &Value) -> Vec<Part> {
+    pub(super) fn parts(&self, value: &Value) -> Parts {
         let parts = self.request.parts(value);
         if parts.is_empty() && value.kind == Kind::Path {
             self.request.whole_parts(&Value::of(&value.key))

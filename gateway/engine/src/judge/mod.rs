@@ -90,9 +90,9 @@ impl Case<'_> {
             if let Err(fault) = self.was_asked(&deed, &asks, &standings, &mut judgement.consequences) {
                 judgement.objections.push(Objection::about_call(fault, deed.effects));
             }
-            for (target, standing) in deed.targets.iter().zip(standings) {
+            for (target, standing) in deed.targets.into_iter().zip(standings) {
                 self.report(&mut judgement, Role::Target, &target.argument, &target.text, &target.value, standing);
-                aimed.push((target.clone(), standing));
+                aimed.push((target, standing));
             }
         }
         self.inspect_cargo(&aimed, &mut judgement);

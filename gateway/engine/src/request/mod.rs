@@ -26,6 +26,8 @@ use crate::words::{FILLER, among, lower, pieces, stem, words};
 /// Decisions look at this many of the latest asks, and of the latest mentions of one value.
 const RECENT: usize = 64;
 
+pub(crate) type Parts = smallvec::SmallVec<[Part; 2]>;
+
 #[derive(Debug, Default)]
 pub(crate) struct Request {
     pub turns: Vec<String>,
@@ -224,7 +226,7 @@ impl Request {
     }
 
     /// The parts that `value` plays in the request, latest first. A plain name may stand inside "acme/portal".
-    pub fn parts(&self, value: &Value) -> Vec<Part> {
+    pub fn parts(&self, value: &Value) -> Parts {
         let parts = self.whole_parts(value);
         if !parts.is_empty() || !matches!(value.kind, Kind::Name | Kind::Id) {
             return parts;
@@ -234,24 +236,24 @@ impl Request {
     }
 
     /// The parts that `value` plays where it stands whole, latest first.
-    pub fn whole_parts(&self, value: &Value) -> Vec<Part> {
+    pub fn whole_parts(&self, value: &Value) -> Parts {
         let places = |key: &str| self.places.get(key).into_iter().flatten().rev().take(RECENT).copied();
         let part_at = |at: usize| self.words.get(at).map(|(_, part)| *part);
         if FILLER.contains(value.key.as_str()) {
-            return Vec::new();
+            return Parts::new();
         }
         if value.kind.is_outward() || self.places.contains_key(&value.key) {
             return places(&value.key).filter_map(part_at).collect();
         }
         // One plain word would have been found by now.
         if value.key.bytes().all(|byte| byte.is_ascii_lowercase() || byte.is_ascii_digit()) {
-            return Vec::new();
+            return Parts::new();
         }
         // A name of several words must stand in the request in the same order.
         let key = lower(&value.key);
         let mut wanted = words(&key).map(|(_, word)| word).peekable();
         let Some(first) = wanted.peek().copied().filter(|first| self.places.contains_key(*first)) else {
-            return Vec::new();
+            return Parts::new();
         };
         // Whatever else stood between the words would ride along unchecked.
         let is_plain = key.starts_with(char::is_alphanumeric)

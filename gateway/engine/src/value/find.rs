@@ -5,8 +5,17 @@ use std::ops::Range;
 use super::{Kind, Value, account, address, link};
 use crate::detect::text::Class;
 
-/// Every address, link and account number has one of these.
-const SIGNS: Class = Class::new(&[b"09"], b"@./+");
+/// Where the first byte is of which every address, link and account number has one.
+fn first_sign(bytes: &[u8]) -> Option<usize> {
+    let is_sign = |byte: &u8| matches!(byte, b'.'..=b'9') | (*byte == b'@') | (*byte == b'+');
+    if bytes.first().is_some_and(is_sign) {
+        return Some(0);
+    }
+    // With no branch inside a chunk, the compiler tests all its bytes at once.
+    let has_none = |chunk: &&[u8; 16]| !chunk.iter().fold(false, |any, byte| any | is_sign(byte));
+    let passed = 16 * bytes.as_chunks().0.iter().take_while(has_none).count();
+    Some(passed + bytes.get(passed..)?.iter().position(is_sign)?)
+}
 
 pub(crate) fn find(text: &str) -> impl Iterator<Item = (Range<usize>, Value)> {
     let bytes = text.as_bytes();
@@ -14,7 +23,7 @@ pub(crate) fn find(text: &str) -> impl Iterator<Item = (Range<usize>, Value)> {
     let (mut at, mut floor) = (0, 0);
     std::iter::from_fn(move || {
         loop {
-            at += bytes.get(at..)?.iter().position(|byte| SIGNS.has(*byte))?;
+            at += first_sign(bytes.get(at..)?)?;
             let attempt = match bytes.get(at..)? {
                 [b'@', ..] => Some(mail(text, floor, at)),
                 [b'/', b'/', ..] => with_scheme(text, floor, at),
@@ -111,7 +120,9 @@ fn dotted(text: &str, floor: usize, at: usize) -> Attempt {
 
 /// Where a renderer would end a link: as late as it could, so that nothing rides behind it unseen.
 fn link_end(text: &str, from: usize) -> usize {
-    let rest = text.get(from..).unwrap_or_default();
+    const USUAL: Class = Class::new(&[b"az", b"AZ", b"09"], b"/.-_");
+    let usual_end = USUAL.run_end(text, from);
+    let rest = text.get(usual_end..).unwrap_or_default();
     let mut depth = 0_usize;
     let ends = |c: char| match c {
         '(' | '[' => {
@@ -119,10 +130,9 @@ fn link_end(text: &str, from: usize) -> usize {
             false
         }
         ')' | ']' => depth.checked_sub(1).map(|less| depth = less).is_none(),
-        'a'..='z' | '0'..='9' | '/' | '.' => false,
         _ => c.is_control() || "<>\"`|\\".contains(c) || is_wide_punctuation(c),
     };
-    let run = rest.split(ends).next().unwrap_or(rest);
+    let run = text.get(from..usual_end + rest.find(ends).unwrap_or(rest.len())).unwrap_or_default();
     from + run.trim_end_matches(['.', ',', ';', ':', '!', '?', '\'', '*', '}']).len()
 }
 

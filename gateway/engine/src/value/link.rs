@@ -6,6 +6,7 @@ use url::{Host, Url};
 
 use super::{address, path};
 use crate::detect;
+use crate::detect::text::Class;
 use crate::words::{digits, identifier, pieces, word_set};
 
 /// Whether the whole of `text` reads as a link, with or without a scheme.
@@ -45,7 +46,26 @@ fn has_scheme(text: &str) -> bool {
 /// `//host/path?query#fragment` for a plain web link. A link that parsers could read differently,
 /// or that loses text when parsed, keeps its exact spelling and has no host.
 pub(super) fn key(text: &str) -> String {
-    plain(text).unwrap_or_else(|| format!("link:{text}"))
+    simple(text).or_else(|| plain(text)).unwrap_or_else(|| format!("link:{text}"))
+}
+
+/// As [`plain`], for the usual link in which a parser would change nothing.
+fn simple(text: &str) -> Option<String> {
+    const HOST: Class = Class::new(&[b"az", b"09"], b".-");
+    const PATH: Class = Class::new(&[b"az", b"AZ", b"09"], b"/.-_~");
+    let rest = text.strip_prefix("https://").or_else(|| text.strip_prefix("http://"))?;
+    let (host, path) = rest.split_at_checked(HOST.run_end(rest, 0))?;
+    let has_pair = |text: &str, pair: &[u8; 2]| text.as_bytes().array_windows().any(|two| two == pair);
+    // A last label that is a number makes an IP address, and `xn--` another script.
+    let is_name = host.as_bytes().rsplit(|byte| *byte == b'.').next()?.first()?.is_ascii_lowercase();
+    let is_path = path.is_empty() || path.starts_with('/') && PATH.run_end(path, 0) == path.len();
+    (is_name && !has_pair(host, b"--") && is_path && !has_pair(path, b"/.")).then(|| site_and_path(host, None, path))
+}
+
+fn site_and_path(host: &str, port: Option<u16>, path: &str) -> String {
+    let host = host.strip_prefix("www.").filter(|rest| rest.contains('.')).unwrap_or(host);
+    let port = port.map(|port| format!(":{port}")).unwrap_or_default();
+    ["//", host, &port, path.strip_suffix('/').unwrap_or(path)].concat()
 }
 
 fn plain(text: &str) -> Option<String> {
@@ -70,11 +90,7 @@ fn plain(text: &str) -> Option<String> {
     if !matches!(url.scheme(), "http" | "https") {
         return None;
     }
-    let host = url.host_str()?;
-    let mut key = String::with_capacity(text.len() + 2);
-    key.extend(["//", host.strip_prefix("www.").filter(|rest| rest.contains('.')).unwrap_or(host)]);
-    key.extend(url.port().map(|port| format!(":{port}")));
-    key.push_str(url.path().strip_suffix('/').unwrap_or(url.path()));
+    let mut key = site_and_path(url.host_str()?, url.port(), url.path());
     key.extend(url.query().map(|query| format!("?{query}")));
     key.extend(url.fragment().map(|fragment| format!("#{fragment}")));
     Some(key)
@@ -158,7 +174,27 @@ fn is_public_v6(address: Ipv6Addr) -> bool {
 
 #[cfg(test)]
 mod tests {
+    use proptest::prelude::*;
+
     use crate::value::Value;
+
+    proptest! {
+        #![proptest_config(ProptestConfig::with_cases(20_000))]
+
+        #[test]
+        fn a_link_that_skips_the_parser_gets_the_parsers_key(
+            text in "https?://(www\\.|xn--|0x|[ax1.-]){1,6}(/|\\.|[aA1_~-]|[:?#@% \\\\é]?){0,6}",
+        ) {
+            if let Some(key) = super::simple(&text) {
+                prop_assert_eq!(Some(key), super::plain(&text));
+            }
+        }
+    }
+
+    #[test]
+    fn a_usual_link_skips_the_parser() {
+        assert_eq!(super::simple("https://www.shop.example/a-b/C_1.html/").unwrap(), "//shop.example/a-b/C_1.html");
+    }
 
     #[test]
     fn hosts_inside_a_network_are_not_public_however_they_are_spelt() {

@@ -22,9 +22,8 @@ impl Sum {
         let length = rest.bytes().take(24).take_while(|byte| byte.is_ascii_digit() || b",.".contains(byte)).count();
         let (figure, after) = rest.split_at_checked(length)?;
         let names = ["USD", "EUR", "GBP", "CHF", "dollars", "euros", "pounds", "$", "€", "£"];
-        let is_money = names.iter().any(|name| {
-            before.trim_end_matches(' ').ends_with(name) || after.trim_start_matches(' ').starts_with(name)
-        });
+        let (before, after) = (before.trim_end_matches(' '), after.trim_start_matches(' '));
+        let is_money = names.iter().any(|name| before.ends_with(name) || after.starts_with(name));
         is_money.then(|| Self::of(figure)).flatten()
     }
 }

@@ -41,7 +41,7 @@ impl Keyed {
     /// The cues that are worth trying at this place.
     pub fn at(&self, text: &str, keyword: &Range<usize>) -> impl Iterator<Item = &'static Cue> {
         let may_go_on =
-            self.cues.len() < 3 || self.sequels.regex().is_match(after(text, keyword.start, keyword.len() + REACH));
+            self.cues.len() < 2 || self.sequels.regex().is_match(after(text, keyword.start, keyword.len() + REACH));
         self.cues.iter().copied().filter(move |cue| may_go_on || !cue.goes_on)
     }
 }
@@ -68,9 +68,12 @@ impl Cue {
     /// The match round one of the cue's keywords. Both halves are anchored at the keyword, so a
     /// common word in an ordinary sentence costs a few bytes of reading.
     pub fn around(&self, text: &str, keyword: &Range<usize>) -> Option<Range<usize>> {
-        let tail = self.tail.regex().find(after(text, keyword.start, keyword.len() + REACH))?;
+        let tail = || self.tail.regex().find(after(text, keyword.start, keyword.len() + REACH));
         let from = keyword.start - before(text, keyword.start, REACH).len();
-        let head = self.head.as_ref()?.regex().find_at(slice(text, 0..keyword.end), from)?;
+        let head = || self.head.as_ref()?.regex().find_at(slice(text, 0..keyword.end), from);
+        // The half that is likelier to fail goes first.
+        let (head, tail) =
+            if self.goes_on { tail().and_then(|tail| Some((head()?, tail)))? } else { (head()?, tail()?) };
         Some(head.start()..keyword.start + tail.end())
     }
 }
