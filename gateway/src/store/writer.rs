@@ -32,6 +32,11 @@ impl Queues {
         outcome.await.map_err(|_| StoreError::Timeout)?
     }
 
+    pub(super) fn is_behind(&self, workspace: &str) -> bool {
+        let queues = self.0.read().unwrap_or_else(PoisonError::into_inner);
+        queues.get(workspace).is_some_and(|queue| BATCH - queue.capacity() >= ENOUGH)
+    }
+
     fn of(&self, database: &Arc<Database>, workspace: &str) -> mpsc::Sender<Waiting> {
         let running = self.0.read().unwrap_or_else(PoisonError::into_inner).get(workspace).cloned();
         running.filter(|queue| !queue.is_closed()).unwrap_or_else(|| {
