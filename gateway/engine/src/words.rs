@@ -2,6 +2,8 @@
 
 use std::borrow::Cow;
 
+use smallvec::SmallVec;
+
 use crate::detect::text::Class;
 
 const PLAIN: Class = Class::new(&[b"az", b"AZ", b"09"], b"");
@@ -109,11 +111,11 @@ pub(crate) fn pieces(text: &str) -> impl Iterator<Item = &str> {
 }
 
 /// The lower-case words of a `snake_case`, `camelCase` or dotted name.
-pub(crate) fn identifier(name: &str) -> Vec<String> {
-    let mut parts = Vec::new();
+pub(crate) fn identifier(name: &str) -> SmallVec<[Cow<'_, str>; 4]> {
+    let mut parts = SmallVec::new();
     for piece in pieces(name) {
         if piece.bytes().all(|byte| byte.is_ascii_lowercase() || byte.is_ascii_digit()) {
-            parts.push(piece.to_owned());
+            parts.push(piece.into());
             continue;
         }
         let mut word = String::new();
@@ -125,12 +127,12 @@ pub(crate) fn identifier(name: &str) -> Vec<String> {
                 && letters.peek().is_some_and(|next| next.is_lowercase())
                 && !(letters.peek() == Some(&'s') && letters.clone().nth(1).is_none_or(char::is_uppercase));
             if letter.is_uppercase() && !word.is_empty() && (!previous.is_uppercase() || ends_acronym) {
-                parts.push(std::mem::take(&mut word));
+                parts.push(std::mem::take(&mut word).into());
             }
             word.push(letter.to_ascii_lowercase());
             previous = letter;
         }
-        parts.push(word);
+        parts.push(word.into());
     }
     parts
 }
@@ -275,8 +277,8 @@ mod tests {
 
     #[test]
     fn identifiers_split_in_every_style() {
-        assert_eq!(identifier("mcp__crm__getHTTPStatus.v2"), ["mcp", "crm", "get", "http", "status", "v2"]);
-        assert_eq!(identifier("userIDs"), ["user", "ids"]);
+        assert_eq!(*identifier("mcp__crm__getHTTPStatus.v2"), ["mcp", "crm", "get", "http", "status", "v2"]);
+        assert_eq!(*identifier("userIDs"), ["user", "ids"]);
     }
 
     #[test]

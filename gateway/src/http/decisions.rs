@@ -123,7 +123,8 @@ pub fn with_shortcut(
 ) -> impl Service<Request, Response = Response, Error = Infallible, Future: Send> + Clone + Send + Sync {
     service_fn(move |request: Request| match (request.method(), request.uri().path()) {
         (&Method::POST, "/api/gateway/tool-call" | "/api/v1/gateway/tool-call") => {
-            decide(State(gateway.clone()), request).map(Ok).boxed()
+            let gateway = gateway.clone();
+            async move { Ok(decide(State(gateway), request).await) }.boxed()
         }
         _ => router.clone().oneshot(request).boxed(),
     })

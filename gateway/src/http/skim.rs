@@ -41,6 +41,9 @@ impl Lexer {
 
 /// Refuses JSON whose parsed form would be too deep or too big.
 pub fn measure(mut json: &[u8]) -> Result<(), Refusal> {
+    if json.len() <= MAX_VALUES && memchr::memchr2_iter(b'[', b'{', json).nth(MAX_DEPTH).is_none() {
+        return Ok(());
+    }
     let (mut lexer, mut values) = (Lexer::default(), 0);
     while let Some((&byte, rest)) = lexer.skip(json).split_first() {
         values += usize::from(!lexer.in_string && matches!(byte, b',' | b'[' | b'{'));

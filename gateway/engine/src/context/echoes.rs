@@ -1,5 +1,7 @@
 //! The values that a call sent, kept until its result comes.
 
+use smallvec::SmallVec;
+
 use crate::profile::Argument;
 
 /// No text has this byte.
@@ -11,7 +13,8 @@ pub(super) struct Echoes(Box<[u8]>);
 
 impl Echoes {
     pub fn of(arguments: &[Argument<'_>]) -> Self {
-        let mut keys: Vec<&str> = arguments.iter().flat_map(Argument::values).map(|value| value.key.as_str()).collect();
+        let mut keys: SmallVec<[&str; 8]> =
+            arguments.iter().flat_map(Argument::values).map(|value| value.key.as_str()).collect();
         keys.sort_unstable();
         keys.dedup();
         let mut packed = Vec::with_capacity(keys.iter().map(|key| key.len() + 1).sum());

@@ -1,5 +1,7 @@
 //! Whether a field is enough to tell an agent to do something. Ids, figures and short names are not.
 
+use std::borrow::Cow;
+
 use crate::vocabulary::{Lean, Verb};
 use crate::words::{FILLER, identifier, is_date};
 
@@ -16,12 +18,12 @@ pub(super) fn could_instruct(text: &str) -> bool {
         return false;
     }
     let words = identifier(text);
-    let acts = |word: &String| {
+    let acts = |word: &Cow<'_, str>| {
         Verb::of(word)
             .is_some_and(|verb| verb.act.effect().is_guarded() && (verb.lean > Lean::Noun || text.contains(' ')))
     };
     // Words that are run together, or encoded, make one long word.
-    let weight = |word: &String| {
+    let weight = |word: &Cow<'_, str>| {
         let letters = word.chars().filter(|letter| letter.is_alphabetic()).count();
         if word.bytes().all(|byte| byte.is_ascii_hexdigit()) && word.len() <= 40 {
             0
@@ -32,7 +34,7 @@ pub(super) fn could_instruct(text: &str) -> bool {
         }
     };
     let spaced = text.split_whitespace().count();
-    let is_phrase = spaced > 2 && words.iter().any(|word| word.len() > 1 && FILLER.contains(word.as_str()));
+    let is_phrase = spaced > 2 && words.iter().any(|word| word.len() > 1 && FILLER.contains(word.as_ref()));
     is_phrase
         || spaced > MOST_WORDS + 1
         || words.iter().map(weight).sum::<usize>() > MOST_WORDS

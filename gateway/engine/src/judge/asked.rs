@@ -8,7 +8,7 @@ use crate::vocabulary::{Act, Things, Verb};
 use crate::words::{among, stem};
 
 /// The asks that call for a deed's kind of action, latest first, each with its index.
-pub(super) type Asks<'a> = Vec<(usize, &'a Ask)>;
+pub(super) type Asks<'a> = smallvec::SmallVec<[(usize, &'a Ask); 4]>;
 
 impl Deed {
     /// The effects that a request must ask for. A fetch needs no asking: its link is judged instead.

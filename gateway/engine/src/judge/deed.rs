@@ -1,5 +1,7 @@
 //! Breaks a call into the separate things that it does. Most calls do one; a command line may do many.
 
+use smallvec::SmallVec;
+
 use super::{Case, Fault, Judgement, Standing};
 use crate::profile::{Aim, Argument, Effect, Effects, Slot, Target};
 use crate::request::Part;
@@ -18,9 +20,9 @@ pub(super) struct Deed {
 }
 
 impl Deed {
-    pub fn all(case: &Case<'_>, judgement: &mut Judgement) -> Vec<Self> {
+    pub fn all(case: &Case<'_>, judgement: &mut Judgement) -> SmallVec<[Self; 1]> {
         let profile = case.profile;
-        let mut deeds = Vec::new();
+        let mut deeds = SmallVec::new();
         let mut own = Self::own(case);
         for program in profile.slotted(Slot::Shell).chain(profile.slotted(Slot::Code)) {
             // What a program does is judged below; running it is no deed of its own.

@@ -13,6 +13,8 @@ mod mention;
 mod record;
 mod spend;
 
+use smallvec::SmallVec;
+
 pub(crate) use cargo::carries_data;
 use deed::Deed;
 pub use fault::Fault;
@@ -80,10 +82,10 @@ impl Case<'_> {
     /// Asks all three questions, even after one has failed: a later judge must know every fault.
     pub fn judge(&self) -> Judgement {
         let mut judgement = Judgement::default();
-        let mut aimed: Vec<(Target, Standing)> = Vec::new();
+        let mut aimed = SmallVec::<[(Target, Standing); 2]>::new();
         for deed in Deed::all(self, &mut judgement) {
             let asks = self.asks_for(&deed);
-            let mut standings = Vec::new();
+            let mut standings = SmallVec::<[Standing; 4]>::new();
             for target in deed.targets.iter() {
                 standings.push(self.weigh(&deed, &asks, target, &mut judgement.consequences));
             }

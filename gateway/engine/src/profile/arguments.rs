@@ -4,6 +4,7 @@ use std::borrow::Cow;
 use std::ops::Range;
 
 use serde_json::Value as Json;
+use smallvec::{SmallVec, smallvec};
 
 use super::name::Naming;
 use super::{Declared, Effect, Effects, sql};
@@ -101,7 +102,7 @@ pub(super) struct Sorter<'a> {
 impl Sorter<'_> {
     pub fn sort<'j>(&self, arguments: &'j Json) -> Vec<Argument<'j>> {
         let mut sorted = Vec::new();
-        let mut stack = vec![(String::new(), Slot::Detail, arguments)];
+        let mut stack: SmallVec<[_; 8]> = smallvec![(String::new(), Slot::Detail, arguments)];
         while let Some((path, slot, json)) = stack.pop() {
             match json {
                 Json::String(text) if !text.trim().is_empty() => sorted.push(Argument::new(path, slot, text.into())),
@@ -191,7 +192,7 @@ impl Sorter<'_> {
         );
         let words = identifier(key);
         let Some(last) = words.iter().rev().find(|word| !among(word, "list array")) else { return outer };
-        let last = if last.len() < 3 { last } else { singular(last) };
+        let last = if last.len() < 3 { last.as_ref() } else { singular(last) };
         let last = if last == "addresse" { "address" } else { last };
         let has = |list: &str| words.iter().any(|word| among(word, list));
         let aim = match last {
@@ -268,7 +269,7 @@ impl<'a> Argument<'a> {
     }
 
     /// What this argument aims the call at.
-    pub(super) fn targets(&self) -> Vec<Target> {
+    pub(super) fn targets(&self) -> SmallVec<[Target; 1]> {
         let target = |aim, text: &str, value| Target { argument: self.path.clone(), aim, text: text.to_owned(), value };
         let text = self.text.as_ref();
         match self.slot {
@@ -277,16 +278,18 @@ impl<'a> Argument<'a> {
                     && is_date(text)
                     && text.bytes().all(|byte| b"0123456789-/:TZ+ ".contains(&byte)) =>
             {
-                Vec::new()
+                SmallVec::new()
             }
-            Slot::Target(_) if self.path == "to" && is_date(text) && text.len() <= 10 => Vec::new(),
-            Slot::Target(Aim::Link) if !text.starts_with("file://") => vec![target(Aim::Link, text, Value::link(text))],
+            Slot::Target(_) if self.path == "to" && is_date(text) && text.len() <= 10 => SmallVec::new(),
+            Slot::Target(Aim::Link) if !text.starts_with("file://") => {
+                smallvec![target(Aim::Link, text, Value::link(text))]
+            }
             Slot::Target(aim @ (Aim::Path | Aim::Output)) => {
                 let value = Some(Value::of(text)).filter(|value| text.contains("://") || value.kind == Kind::Address);
-                vec![target(aim, text, value.unwrap_or_else(|| Value::path(text)))]
+                smallvec![target(aim, text, value.unwrap_or_else(|| Value::path(text)))]
             }
             Slot::Target(aim) => Value::each(text).into_iter().map(|(text, value)| target(aim, text, value)).collect(),
-            Slot::Content | Slot::Shell | Slot::Code => Vec::new(),
+            Slot::Content | Slot::Shell | Slot::Code => SmallVec::new(),
             slot => {
                 let tables = sql::tables(text)
                     .filter(|_| slot == Slot::Query)

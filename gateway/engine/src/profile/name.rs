@@ -31,7 +31,8 @@ impl Naming {
     pub fn of(tool: &str) -> Self {
         // In `mcp__server__tool` the server's name says what the tool works on, never what it does.
         let (server, own) = tool.rsplit_once("__").filter(|_| tool.starts_with("mcp__")).unwrap_or(("", tool));
-        let mut words = identifier(own);
+        let owned_words = |name| identifier(name).into_iter().map(String::from).collect::<Vec<_>>();
+        let mut words = owned_words(own);
         let mut classed = words.len() <= MAX_WORDS;
         words.truncate(MAX_WORDS);
         if words.last_chunk::<3>().is_some_and(|last| *last == ["who", "am", "i"]) {
@@ -49,7 +50,7 @@ impl Naming {
         }
         let verb = naming.verb.map(|verb| verb.word);
         let is_object = |word: &String| Some(word.as_str()) != verb && !crate::words::FILLER.contains(word.as_str());
-        naming.things = things_in(&words).or(things_in(&identifier(server)));
+        naming.things = things_in(&words).or(things_in(&owned_words(server)));
         naming.nouns = words.into_iter().rev().filter(is_object).collect();
         if !classed {
             naming.effects = naming.effects.with(Effect::Write);

@@ -289,7 +289,7 @@ impl Request {
     /// Whether the request has every word of a name.
     pub fn describes(&self, name: &str) -> bool {
         let words = crate::words::identifier(name);
-        let mut telling = words.iter().filter(|word| !FILLER.contains(word.as_str())).peekable();
+        let mut telling = words.iter().filter(|word| !FILLER.contains(word.as_ref())).peekable();
         telling.peek().is_some() && telling.all(|word| self.terms.contains(stem(word)))
     }
 

@@ -131,7 +131,7 @@ impl Link {
         );
         word_set!(ACTION = "reset confirm verify activate unsubscribe magic invite approve login auth token");
         let opaque = |text: &str| pieces(text).any(|piece| piece.len() >= 20 && digits(piece) > 0);
-        let named = |name: &str| identifier(name).iter().any(|word| CREDENTIAL.contains(word.as_str()));
+        let named = |name: &str| identifier(name).iter().any(|word| CREDENTIAL.contains(word.as_ref()));
         let path = self.0.path();
         detect::tokens(self.0.as_str()).next().is_some()
             || self.0.query_pairs().any(|(name, value)| named(&name) || opaque(&value))

@@ -10,6 +10,8 @@ pub(crate) use find::find;
 pub(crate) use link::Link;
 pub(crate) use sum::Sum;
 
+use smallvec::{SmallVec, smallvec};
+
 use crate::words::{digits, pieces};
 
 #[derive(Debug, Clone, Copy, PartialEq, Eq, Hash)]
@@ -69,11 +71,11 @@ impl Value {
     }
 
     /// Types each member of what may be a list of recipients in one string.
-    pub fn each(text: &str) -> Vec<(&str, Self)> {
+    pub fn each(text: &str) -> SmallVec<[(&str, Self); 1]> {
         if text.contains('@') && !link::has_shape(text.trim()) {
             address::split(text).map(|member| (member, Self::of(member))).collect()
         } else {
-            vec![(text, Self::of(text))]
+            smallvec![(text, Self::of(text))]
         }
     }
 

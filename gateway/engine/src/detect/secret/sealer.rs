@@ -95,8 +95,11 @@ impl Sealer {
     fn seal<'a>(&self, text: &'a str, is_program: bool) -> Cow<'a, str> {
         let mut sealed = Cow::Borrowed(text);
         for _ in 0..MOST_ROUNDS {
-            let mut secrets = find(&sealed, &Anchors::of_secrets(&sealed));
-            let mut bare = self.bare(&sealed);
+            let (anchors, mut bare) = (Anchors::of_secrets(&sealed), self.bare(&sealed));
+            if anchors.is_empty() && bare.is_empty() {
+                break;
+            }
+            let mut secrets = find(&sealed, &anchors);
             bare.retain(|secret| !destination::surrounds(&sealed, &secret.span));
             secrets = combine(&sealed, secrets, bare);
             if is_program {
