@@ -66,25 +66,20 @@ pub(crate) fn in_range(eight: u64, &[first, last]: &[u8; 2]) -> u64 {
 /// The first word from `start` on, and where to look for the next. `start..plain_end` is known to be plain.
 fn any_word(text: &str, mut start: usize, mut plain_end: usize) -> Option<((usize, &str, bool), usize)> {
     let bytes = text.as_bytes();
-    loop {
-        if plain_end == start {
-            while !PLAIN.has(*bytes.get(start)?) && (!is_letter(*bytes.get(start)?) || gap(bytes, start) > 0) {
-                start += gap(bytes, start).max(1);
-            }
-            plain_end = PLAIN.run_end(text, start);
+    if plain_end == start {
+        while !PLAIN.has(*bytes.get(start)?) && (!is_letter(*bytes.get(start)?) || gap(bytes, start) > 0) {
+            start += gap(bytes, start).max(1);
         }
-        let (mut at, mut end) = (plain_end, plain_end);
-        while let Some(&byte) = bytes.get(at).filter(|byte| **byte != b' ' && gap(bytes, at) == 0) {
-            at = PLAIN.run_end(text, at + 1);
-            if is_letter(byte) || bytes.get(at - 1).is_some_and(|last| PLAIN.has(*last)) {
-                end = at;
-            }
-        }
-        if let Some(word) = text.get(start..end) {
-            return Some(((start, word, end == plain_end), at + usize::from(bytes.get(at) == Some(&b' '))));
-        }
-        (start, plain_end) = (at, at);
+        plain_end = PLAIN.run_end(text, start);
     }
+    let (mut at, mut end) = (plain_end, plain_end);
+    while let Some(&byte) = bytes.get(at).filter(|byte| **byte != b' ' && gap(bytes, at) == 0) {
+        at = PLAIN.run_end(text, at + 1);
+        if is_letter(byte) || bytes.get(at - 1).is_some_and(|last| PLAIN.has(*last)) {
+            end = at;
+        }
+    }
+    Some(((start, text.get(start..end)?, end == plain_end), at + usize::from(bytes.get(at) == Some(&b' '))))
 }
 
 fn is_letter(byte: u8) -> bool {
@@ -255,7 +250,7 @@ mod tests {
             while at <= text.len() {
                 let length = if at == text.len() { 1 } else { gap(text.as_bytes(), at) };
                 if length > 0 {
-                    runs.push(&text[start..at]);
+                    runs.push(text.get(start..at).unwrap());
                     start = at + length;
                 }
                 at += length.max(1);

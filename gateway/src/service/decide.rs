@@ -54,7 +54,7 @@ impl Submission {
         }
     }
 
-    /// Roughly the bytes that the engine will read.
+    /// Roughly the bytes that the engine will read and the ledger will store.
     pub(super) fn size(&self) -> usize {
         fn size_of(value: &Value) -> usize {
             8 + match value {
@@ -65,8 +65,10 @@ impl Submission {
             }
         }
         let content = match &self.event.kind {
-            EventKind::Call(call) => size_of(&call.arguments),
-            EventKind::Completion { sources, .. } => sources.iter().map(String::len).sum(),
+            EventKind::Call(call) => {
+                size_of(&call.arguments) + call.hints.iter().flat_map(|it| &it.server).map(String::len).sum::<usize>()
+            }
+            EventKind::Completion { sources, .. } => sources.iter().map(|it| 8 + it.len()).sum(),
             _ => 0,
         };
         content + self.event.text().map_or(0, str::len) + self.event.intent.as_ref().map_or(0, String::len)
@@ -131,5 +133,30 @@ impl Gateway {
         let submission = Submission::new(Event { trace, ..Event::new(EventKind::Release) }).into();
         let Principal { workspace, key_id, .. } = principal;
         self.record(&Job { workspace, key_id, place: Place::Context(context), submission }).await
+    }
+}
+
+#[cfg(test)]
+mod tests {
+    use serde_json::json;
+
+    use crate::http::parse_envelope;
+
+    #[test]
+    fn no_field_hides_its_size() {
+        let (long, many) = ("x".repeat(90_000), vec![""; 30_000]);
+        for body in [
+            json!({"tool": "t", "arguments": {"a": long}}),
+            json!({"tool": "t", "arguments": {"a": many}}),
+            json!({"tool": "t", "hints": {"server": long}}),
+            json!({"tool": "t", "intent": long}),
+            json!({"phase": "result", "tool": "t", "resultText": long}),
+            json!({"phase": "prompt", "promptText": long}),
+            json!({"phase": "completion", "completionText": long}),
+            json!({"phase": "completion", "completionText": "", "context": many}),
+        ] {
+            let size = parse_envelope(body.to_string().as_bytes()).unwrap().size();
+            assert!(size >= 90_000, "{size} for {:.60}", body.to_string());
+        }
     }
 }

@@ -126,15 +126,17 @@ impl Desk {
 }
 
 enum Failure {
-    /// A statement failed, perhaps for one row's sake, and nothing was stored.
+    /// Serialising or a statement failed, perhaps for one row's sake, and nothing was stored.
     Rejected(StoreError),
     Unavailable(StoreError),
 }
 
 async fn commit(locked: Result<Locked<impl Link>>, writes: &[&Write]) -> Result<Vec<Outcome>, Failure> {
     let mut tx = locked.map_err(Failure::Unavailable)?;
-    let failure =
-        |error: StoreError| if error.is_rejection() { Failure::Rejected(error) } else { Failure::Unavailable(error) };
+    let failure = |error: StoreError| match error.is_rejection() || matches!(error, StoreError::Damaged(_)) {
+        true => Failure::Rejected(error),
+        false => Failure::Unavailable(error),
+    };
     let ids = tx.append(writes).await.map_err(failure)?;
     tx.commit_events(ids).await.map_err(Failure::Unavailable)
 }

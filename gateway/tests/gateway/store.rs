@@ -120,6 +120,17 @@ fn an_event_is_stored_alike_whichever_thread_serialises_it() {
     });
 }
 
+#[test]
+fn serialising_is_left_to_the_commit_only_while_sqlite_keeps_up() {
+    with_store(async |store| {
+        let is_sqlite = store.backend() == Backend::Sqlite;
+        assert_eq!(store.has_time("w"), is_sqlite);
+        let mut waiting = std::pin::pin!(stored(store, (0..30).map(|n| write(&n.to_string(), 0, |_| {}))));
+        assert!(futures::poll!(&mut waiting).is_pending() && !store.has_time("w"));
+        assert_eq!((waiting.await, store.has_time("w")), (vec![true; 30], is_sqlite));
+    });
+}
+
 /// A batch that is rejected is stored one by one, so only a count of commits shows that sharing works.
 #[test]
 fn waiting_events_share_one_commit() {

@@ -124,9 +124,10 @@ mod tests {
 
     proptest! {
         #[test]
-        fn four_parts_find_what_a_plain_search_does(text in "(password|pAss|word|or|é|vérifié| |x){0,80}") {
-            let words = ["password", "pass", "word", "or", "vérifié", "x x"];
+        fn four_parts_find_what_a_plain_search_does(text in "(password|pAss|word|or|é|vérifié| |x|0123456789|-_пароль|пар|[0-9а-я]){0,80}") {
+            let words = ["password", "pass", "word", "or", "vérifié", "x x", "0123456789-_пароль", "пар"];
             let keywords = Keywords::new(&words.map(|word| (word.to_owned(), word)));
+            prop_assert!(keywords.columns.iter().any(|start| *start as usize > BLOCK), "all columns are in one block");
             let mut plain = Vec::new();
             for (end, word) in (0..=text.len()).flat_map(|end| words.map(|word| (end, word))) {
                 let start = end.saturating_sub(word.len());

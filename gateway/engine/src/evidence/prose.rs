@@ -113,8 +113,10 @@ impl Prose {
 
     #[inline(always)]
     fn add_word(&mut self, hashed: u64, passage: PassageId, untrusted: bool) {
-        if self.words.get(&hashed).is_none_or(|known| untrusted && !known.untrusted) {
-            self.words.insert(hashed, Word { passage, untrusted });
+        match self.words.get_mut(&hashed) {
+            Some(known) if untrusted && !known.untrusted => *known = Word { passage, untrusted },
+            Some(_) => {}
+            None => drop(self.words.insert(hashed, Word { passage, untrusted })),
         }
     }
 

@@ -21,6 +21,8 @@ const PARTIES: usize = 64;
 /// Stands between two labels of one record.
 const BREAK: u64 = 0;
 
+type Parties = SmallVec<[(Kind, Arc<str>); 1]>;
+
 #[derive(Debug, Clone, Copy, Default, PartialEq, Eq, Hash)]
 pub(crate) struct RecordId(u32);
 
@@ -56,7 +58,7 @@ pub(crate) struct Record {
     pub(super) read: u32,
     pub fit: Fit,
     /// Senders, participants, payees.
-    pub parties: SmallVec<[(Kind, Arc<str>); 1]>,
+    pub parties: Parties,
     /// Its name as written, by which prose might refer to it.
     pub name: Option<Box<str>>,
     sum: Option<Sum>,
@@ -81,7 +83,7 @@ pub(crate) struct Records {
     overflow: Option<Fit>,
     /// The best fit in each result.
     best_fits: Vec<Fit>,
-    people: HashMap<u64, SmallVec<[(Kind, Arc<str>); 1]>, FixedState>,
+    people: HashMap<u64, Parties, FixedState>,
     /// The user's own addresses: from their account, or the one that stood in every record of a listing.
     owners: HashSet<Arc<str>>,
     /// Those of `owners` that their account gave, which no outsider can arrange.
@@ -130,7 +132,7 @@ impl Records {
         else {
             return;
         };
-        record.labels.reserve(8);
+        record.labels.reserve(8_usize.saturating_sub(record.labels.len()));
         record.labels.extend(terms(&self.hasher, label).take(LABEL_WORDS).chain([BREAK]));
         if is_name && record.name.is_none() && label.len() <= 128 {
             record.name = Some(label.into());
