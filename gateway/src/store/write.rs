@@ -95,7 +95,6 @@ pub struct Write {
     content: Content,
 }
 
-#[expect(clippy::large_enum_variant, reason = "a write travels boxed")]
 enum Content {
     Entry(Entry),
     Serialised(Row),
