@@ -7,7 +7,7 @@ use tokio::runtime::{Handle, RuntimeFlavor};
 use super::Refusal;
 
 /// Work on more bytes than this takes long enough to hand the thread's other tasks to another.
-pub(super) const LARGE: usize = 32 * 1024;
+const LARGE: usize = 32 * 1024;
 
 /// Runs `work` on `size` bytes of input. After an error, whatever `work` was changing must be dropped.
 pub fn offload<T>(size: usize, work: impl FnOnce() -> T) -> Result<T, Refusal> {

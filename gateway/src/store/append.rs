@@ -1,16 +1,13 @@
 //! Appends events to the ledger, with all that goes into the same commit.
 
-use std::borrow::Cow;
-
 use tidegate_ledger::EntryId;
 
 use super::link::Link;
-use super::row::Row;
 use super::sql::ROWS;
 use super::tx::{Locked, MOVE_HEAD};
 use super::{Backend, Committed, Outcome, Result, Statement, Write, approvals};
 
-pub(super) type Leaves<'a> = [(EntryId, &'a Write, Cow<'a, Row>)];
+type Leaves<'a> = [(EntryId, &'a Write)];
 
 impl<L: Link> Locked<L> {
     pub async fn commit_event(mut self, write: &Write) -> Result<Outcome> {
@@ -23,9 +20,8 @@ impl<L: Link> Locked<L> {
         let current = self.are_current(writes).await?;
         let (mut ids, mut leaves) = (Vec::with_capacity(writes.len()), Vec::with_capacity(writes.len()));
         for (write, is_current) in writes.iter().zip(current) {
-            let row = is_current.then(|| write.row(&self.workspace)).transpose()?;
-            let id = row.as_ref().map(|row| EntryId::new(self.log.size() + leaves.len() as u64, &row.hash));
-            leaves.extend(id.zip(row).map(|(id, row)| (id, *write, row)));
+            let id = is_current.then(|| EntryId::new(self.log.size() + leaves.len() as u64, &write.row_hash));
+            leaves.extend(id.map(|id| (id, *write)));
             ids.push(id);
         }
         for chunk in leaves.chunks(ROWS) {
@@ -45,7 +41,7 @@ impl<L: Link> Locked<L> {
     }
 
     async fn insert_contexts(&mut self, leaves: &Leaves<'_>) -> Result<()> {
-        let firsts: Vec<_> = leaves.iter().filter(|(_, write, _)| write.position == 0).collect();
+        let firsts: Vec<_> = leaves.iter().filter(|(_, write)| write.position == 0).collect();
         if firsts.is_empty() {
             return Ok(());
         }
@@ -53,7 +49,7 @@ impl<L: Link> Locked<L> {
         let rows = backend.padded(firsts.len());
         let into = "contexts (workspace, context, first_leaf) VALUES {rows} ON CONFLICT DO NOTHING";
         let mut insert = Statement::with_rows(&[backend.insert(), into], (rows, 3));
-        for (id, write, _) in firsts.into_iter().cycle().take(rows) {
+        for (id, write) in firsts.into_iter().cycle().take(rows) {
             insert = insert.bind(workspace).bind(write.context.as_str()).bind(id.index as i64);
         }
         self.link.run(insert).await.map(drop)
@@ -61,23 +57,23 @@ impl<L: Link> Locked<L> {
 
     /// Moves the head too, which on PostgreSQL shares the round trip.
     async fn insert_leaves(&mut self, leaves: &Leaves<'_>) -> Result<()> {
-        let nodes: Vec<_> = leaves.iter().map(|(_, _, row)| self.log.append(&row.hash)).collect();
-        let (verb, shape) = (self.database.backend.insert(), (leaves.len(), Row::COLUMNS));
+        let nodes: Vec<_> = leaves.iter().map(|(_, write)| self.log.append(&write.row_hash)).collect();
+        let (verb, shape) = (self.database.backend.insert(), (leaves.len(), Write::COLUMNS));
         let insert = if self.database.backend == Backend::Postgres {
-            self.bind_head(Statement::with_rows(&["WITH head AS (", MOVE_HEAD, ") ", verb, Row::INTO], shape))
+            self.bind_head(Statement::with_rows(&["WITH head AS (", MOVE_HEAD, ") ", verb, Write::INTO], shape))
         } else {
             self.link.run(self.bind_head(Statement::new(MOVE_HEAD))).await?;
-            Statement::with_rows(&[verb, Row::INTO], shape)
+            Statement::with_rows(&[verb, Write::INTO], shape)
         };
         let mut insert = insert.bind(self.workspace.as_str()).bind(self.workspace.as_str());
-        for ((id, write, row), nodes) in leaves.iter().zip(nodes) {
-            insert = row.bind(write, insert.bind(id.index as i64).bind(nodes));
+        for ((id, write), nodes) in leaves.iter().zip(nodes) {
+            insert = write.bind(insert.bind(id.index as i64).bind(nodes));
         }
         self.link.run(insert).await.map(drop)
     }
 
     async fn insert_sessions(&mut self, leaves: &Leaves<'_>) -> Result<()> {
-        let routes = leaves.iter().filter_map(|(_, write, _)| write.route.as_ref());
+        let routes = leaves.iter().filter_map(|(_, write)| write.route.as_ref());
         let joins: Vec<_> = routes.filter_map(|route| Some((&route.trace, &route.joins.as_ref()?.0))).collect();
         if joins.is_empty() {
             return Ok(());

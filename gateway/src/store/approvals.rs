@@ -5,7 +5,6 @@ use sqlx::{AnyConnection, Row as _};
 use tidegate_engine::{Approver, Decision};
 use tidegate_ledger::EntryId;
 
-use super::append::Leaves;
 use super::contexts::ContextId;
 use super::link::Link;
 use super::sql::ROWS;
@@ -143,11 +142,11 @@ pub(super) async fn apply(
     link: &mut impl Link,
     database: &Database,
     workspace: &str,
-    leaves: &Leaves<'_>,
+    leaves: &[(EntryId, &Write)],
 ) -> Result<()> {
     let is_told = |write: &Write| !matches!(write.approval, Some(ApprovalChange::Open { quiet: true, .. }));
     let changed: Vec<(Approval, bool)> =
-        leaves.iter().filter_map(|(id, write, _)| Some((after(workspace, *id, write)?, is_told(write)))).collect();
+        leaves.iter().filter_map(|(id, write)| Some((after(workspace, *id, write)?, is_told(write)))).collect();
     let opened: Vec<_> = changed.iter().map(|(approval, _)| approval).filter(|it| it.resolution.is_none()).collect();
     let mut statements = Vec::from_iter((!opened.is_empty()).then(|| insert(database.backend, &opened)));
     statements.extend(changed.iter().filter_map(|(approval, _)| update(approval)));
@@ -173,15 +172,15 @@ fn after(workspace: &str, leaf: EntryId, write: &Write) -> Option<Approval> {
             audit_log_id: leaf.to_string(),
             key_id: write.key_id.clone(),
             trace: write.trace.clone(),
-            tool: write.storable_tool(),
-            rule: storable(&write.verdict.rule),
+            tool: write.tool.clone(),
+            rule: write.rule.clone(),
             created_at: write.at,
             expires_at: *expires_at,
             resolution: None,
         }),
         ApprovalChange::Resolve(approval, by) => {
             let resolved = Resolved {
-                approved: write.verdict.decision == Decision::Allow,
+                approved: write.decision == Decision::Allow,
                 at: write.at,
                 by: *by,
                 key_id: write.key_id.clone(),

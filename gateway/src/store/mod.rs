@@ -20,7 +20,6 @@ mod link;
 pub mod log;
 pub mod outbox;
 pub mod retention;
-mod row;
 pub mod sessions;
 mod sql;
 pub mod traffic;
@@ -38,10 +37,9 @@ use sqlx::{Any, AnyPool};
 
 pub use connect::Location;
 pub use link::Writer;
-pub use row::digest;
 pub use sql::Statement;
 pub use tx::{Committed, Tx};
-pub use write::{ApprovalChange, Draft, Outcome, Retry, Route, Write};
+pub use write::{ApprovalChange, Draft, Outcome, Retry, Route, Write, digest};
 
 use approvals::Approval;
 
@@ -136,11 +134,6 @@ impl Store {
     /// Stores an event in a commit that it shares with whatever else is waiting.
     pub async fn write(&self, workspace: &str, write: impl Into<Box<Write>>) -> Result<Outcome> {
         self.queues.submit(&self.database, workspace, write.into()).await
-    }
-
-    /// Whether commits have a thread of their own that keeps up, and so has time to [serialise](Write::serialise).
-    pub fn has_time(&self, workspace: &str) -> bool {
-        self.backend() == Backend::Sqlite && !self.queues.is_behind(workspace)
     }
 
     /// Closes every connection, which on SQLite folds the write-ahead log into the database file.

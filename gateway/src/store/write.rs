@@ -1,15 +1,14 @@
-//! A decided event, and the state that it was decided on.
+//! An event made ready for the ledger: its record, and the state that it was decided on.
 
-use std::borrow::Cow;
-use std::sync::Arc;
-
-use tidegate_engine::{Approver, Entry, Verdict};
-use tidegate_ledger::Hash;
+use serde::Serialize;
+use sha2::{Digest, Sha256};
+use tidegate_engine::{Approver, Decision, EventKind, Stage, Step};
+use tidegate_ledger::{Hash, row_hash};
 
 use super::approvals::Approval;
 use super::contexts::ContextId;
-use super::row::Row;
-use super::{Committed, Result, storable};
+use super::{Committed, Result, Statement, storable};
+use crate::{clock, secrets};
 
 /// What the decision assumed of its trace's session.
 #[derive(Debug, Clone)]
@@ -56,19 +55,56 @@ impl ApprovalChange {
     }
 }
 
-/// What a [`Write`] is made from.
+/// A decided event, before it is serialised.
 pub struct Draft<'a> {
+    pub workspace: &'a str,
     pub epoch: i64,
     pub policy: &'a str,
     pub at: i64,
     pub key_id: &'a str,
     pub context: &'a ContextId,
-    pub position: u64,
-    pub entry: Entry,
-    pub verdict: Arc<Verdict>,
+    pub step: &'a Step,
     pub route: Option<Route>,
     pub retry: Option<Retry>,
     pub approval: Option<ApprovalChange>,
+}
+
+/// A leaf's record. The fields are in alphabetical order, which makes plain JSON canonical.
+#[derive(Serialize)]
+#[serde(rename_all = "camelCase")]
+struct Record<'a> {
+    #[serde(skip_serializing_if = "Option::is_none")]
+    answers: Option<u64>,
+    #[serde(skip_serializing_if = "Option::is_none")]
+    approval_id: Option<&'a str>,
+    context: &'a str,
+    decided_by: Stage,
+    decision: Decision,
+    #[serde(skip_serializing_if = "std::ops::Not::not")]
+    delegated: bool,
+    digest: &'a str,
+    key_id: &'a str,
+    kind: &'a str,
+    policy: &'a str,
+    position: u64,
+    rule: &'a str,
+    tainted: bool,
+    time: String,
+    #[serde(skip_serializing_if = "Option::is_none")]
+    tool: Option<&'a str>,
+    #[serde(skip_serializing_if = "Option::is_none")]
+    trace_id: Option<&'a str>,
+    #[serde(skip_serializing_if = "std::ops::Not::not")]
+    trust_targets: bool,
+    v: u8,
+    workspace_id: &'a str,
+    #[serde(skip_serializing_if = "Option::is_none")]
+    would: Option<Decision>,
+}
+
+/// What ties a record to its erasable text.
+pub fn digest(salt: &[u8], entry: &[u8], verdict: &[u8]) -> Hash {
+    Sha256::new().chain_update(salt).chain_update(entry).chain_update(verdict).finalize().into()
 }
 
 pub enum Outcome {
@@ -79,69 +115,133 @@ pub enum Outcome {
 
 pub struct Write {
     pub(super) epoch: i64,
-    pub(super) policy: String,
     pub(super) at: i64,
+    pub(super) kind: &'static str,
     pub(super) key_id: String,
     pub(super) context: ContextId,
     pub(super) position: u64,
-    pub(super) kind: &'static str,
     pub(super) trace: Option<String>,
     pub(super) tool: Option<String>,
-    pub(super) tainted: bool,
-    pub(super) verdict: Arc<Verdict>,
+    pub(super) decision: Decision,
+    would: Option<Decision>,
+    pub(super) rule: String,
+    stage: Stage,
+    inferred: bool,
+    tainted: bool,
+    answers: Option<u64>,
+    policy: String,
+    retry: Option<Retry>,
+    record: Vec<u8>,
+    pub(super) row_hash: Hash,
+    salt: [u8; 16],
+    verdict: Vec<u8>,
+    entry: Vec<u8>,
     pub(super) route: Option<Route>,
-    pub(super) retry: Option<Retry>,
     pub(super) approval: Option<ApprovalChange>,
-    content: Content,
-}
-
-enum Content {
-    Entry(Entry),
-    Serialised(Row),
 }
 
 impl Write {
-    pub fn new(draft: Draft<'_>) -> Self {
-        let Draft { epoch, policy, at, key_id, context, position, entry, verdict, route, retry, approval } = draft;
-        let tool = match &approval {
+    /// Takes the workspace twice, and then each row's columns from `leaf` on.
+    pub(super) const INTO: &str = "ledger (workspace, first_leaf, leaf, nodes, at, kind, key_id, context, position, \
+        trace, tool, decision, would, rule, stage, inferred, tainted, answers, policy, retry_key, retry_request, \
+        record, salt, verdict, entry) \
+        SELECT ?, (SELECT first_leaf FROM contexts WHERE workspace = ? AND context = added.column6), added.* \
+        FROM (VALUES {rows}) AS added";
+    pub(super) const COLUMNS: usize = 23;
+
+    pub fn new(draft: Draft<'_>) -> Result<Self> {
+        let Step { position, entry: stepped, verdict: ruled } = draft.step;
+        let event = &stepped.event;
+        let (entry, verdict, salt) = (json(stepped)?, json(ruled)?, secrets::salt());
+        let tool = match &draft.approval {
             Some(ApprovalChange::Resolve(approval, _)) => approval.tool.as_deref(),
-            _ => entry.event.tool(),
+            _ => event.tool(),
         };
-        Self {
-            epoch,
-            policy: policy.to_owned(),
-            at,
-            key_id: key_id.to_owned(),
-            context: context.clone(),
-            position,
-            kind: entry.event.kind.phase(),
-            trace: entry.event.trace.clone(),
-            tool: tool.map(str::to_owned),
-            tainted: entry.tainted,
+        let record = json(&Record {
+            answers: ruled.answers,
+            delegated: matches!(draft.approval, Some(ApprovalChange::Delegate)),
+            approval_id: draft.approval.as_ref().map(ApprovalChange::id),
+            context: draft.context.as_str(),
+            decided_by: ruled.stage,
+            decision: ruled.decision,
+            digest: hex_into(&digest(&salt, &entry, &verdict), &mut [0; 64]),
+            key_id: draft.key_id,
+            kind: event.kind.phase(),
+            policy: draft.policy,
+            position: *position,
+            rule: &ruled.rule,
+            tainted: stepped.tainted,
+            time: clock::rfc3339(draft.at),
+            tool,
+            trace_id: event.trace.as_deref(),
+            trust_targets: matches!(&event.kind, EventKind::Resolution(resolution) if resolution.trust_targets),
+            v: 1,
+            workspace_id: draft.workspace,
+            would: ruled.would,
+        })?;
+        Ok(Self {
+            epoch: draft.epoch,
+            at: draft.at,
+            kind: event.kind.phase(),
+            key_id: draft.key_id.to_owned(),
+            context: draft.context.clone(),
+            position: *position,
+            trace: event.trace.clone(),
+            tool: tool.map(storable),
+            decision: ruled.decision,
+            would: ruled.would,
+            rule: storable(&ruled.rule),
+            stage: ruled.stage,
+            inferred: ruled.inferred,
+            tainted: stepped.tainted,
+            answers: ruled.answers,
+            policy: draft.policy.to_owned(),
+            retry: draft.retry,
+            row_hash: row_hash(&record),
+            record,
+            salt,
             verdict,
-            route,
-            retry,
-            approval,
-            content: Content::Entry(entry),
-        }
+            entry,
+            route: draft.route,
+            approval: draft.approval,
+        })
     }
 
-    /// Does now, on this thread, what is otherwise left to the commit.
-    pub fn serialise(&mut self, workspace: &str) -> Result<()> {
-        if let Cow::Owned(row) = self.row(workspace)? {
-            self.content = Content::Serialised(row);
-        }
-        Ok(())
+    /// Binds the columns of [`Self::INTO`] from `at` on.
+    pub(super) fn bind<'a>(&'a self, statement: Statement<'a>) -> Statement<'a> {
+        statement
+            .bind(self.at)
+            .bind(self.kind)
+            .bind(self.key_id.as_str())
+            .bind(self.context.as_str())
+            .bind(self.position as i64)
+            .bind(self.trace.as_deref())
+            .bind(self.tool.as_deref())
+            .bind(self.decision.as_str())
+            .bind(self.would.map(Decision::as_str))
+            .bind(self.rule.as_str())
+            .bind(self.stage.as_str())
+            .bind(i64::from(self.inferred))
+            .bind(i64::from(self.tainted))
+            .bind(self.answers.map(|position| position as i64))
+            .bind(self.policy.as_str())
+            .bind(self.retry.as_ref().map(|retry| retry.key.as_slice()))
+            .bind(self.retry.as_ref().map(|retry| retry.request.as_slice()))
+            .bind(self.record.as_slice())
+            .bind(self.salt.as_slice())
+            .bind(self.verdict.as_slice())
+            .bind(self.entry.as_slice())
     }
+}
 
-    pub(super) fn row(&self, workspace: &str) -> Result<Cow<'_, Row>> {
-        match &self.content {
-            Content::Entry(entry) => Row::new(workspace, self, entry).map(Cow::Owned),
-            Content::Serialised(row) => Ok(Cow::Borrowed(row)),
-        }
-    }
+fn hex_into<'a>(hash: &Hash, text: &'a mut [u8; 64]) -> &'a str {
+    // Neither can fail: the buffer is twice the input, and hex is ASCII.
+    let _ = hex::encode_to_slice(hash, text);
+    std::str::from_utf8(text).unwrap_or_default()
+}
 
-    pub(super) fn storable_tool(&self) -> Option<String> {
-        self.tool.as_deref().map(storable)
-    }
+fn json(value: &impl Serialize) -> Result<Vec<u8>> {
+    let mut bytes = Vec::with_capacity(640);
+    serde_json::to_writer(&mut bytes, value)?;
+    Ok(bytes)
 }

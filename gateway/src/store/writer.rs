@@ -32,11 +32,6 @@ impl Queues {
         outcome.await.map_err(|_| StoreError::Timeout)?
     }
 
-    pub(super) fn is_behind(&self, workspace: &str) -> bool {
-        let queues = self.0.read().unwrap_or_else(PoisonError::into_inner);
-        queues.get(workspace).is_some_and(|queue| BATCH - queue.capacity() >= ENOUGH)
-    }
-
     fn of(&self, database: &Arc<Database>, workspace: &str) -> mpsc::Sender<Waiting> {
         let running = self.0.read().unwrap_or_else(PoisonError::into_inner).get(workspace).cloned();
         running.filter(|queue| !queue.is_closed()).unwrap_or_else(|| {
@@ -126,17 +121,15 @@ impl Desk {
 }
 
 enum Failure {
-    /// Serialising or a statement failed, perhaps for one row's sake, and nothing was stored.
+    /// A statement failed, perhaps for one row's sake, and nothing was stored.
     Rejected(StoreError),
     Unavailable(StoreError),
 }
 
 async fn commit(locked: Result<Locked<impl Link>>, writes: &[&Write]) -> Result<Vec<Outcome>, Failure> {
     let mut tx = locked.map_err(Failure::Unavailable)?;
-    let failure = |error: StoreError| match error.is_rejection() || matches!(error, StoreError::Damaged(_)) {
-        true => Failure::Rejected(error),
-        false => Failure::Unavailable(error),
-    };
+    let failure =
+        |error: StoreError| if error.is_rejection() { Failure::Rejected(error) } else { Failure::Unavailable(error) };
     let ids = tx.append(writes).await.map_err(failure)?;
     tx.commit_events(ids).await.map_err(Failure::Unavailable)
 }

@@ -10,9 +10,9 @@ use tidegate::service::read_policy;
 use tidegate::store::approvals::{self, Approval};
 use tidegate::store::contexts::{self, ContextId};
 use tidegate::store::{
-    ApprovalChange, Backend, Draft, GATEWAY, Location, Outcome, Route, Statement, Store, Write, digest, log, workspaces,
+    ApprovalChange, Backend, Draft, GATEWAY, Location, Outcome, Route, Statement, Store, Write, log, workspaces,
 };
-use tidegate_engine::{Decision, Entry, Event, Ruling, Stage, Verdict};
+use tidegate_engine::{Decision, Entry, Event, Ruling, Stage, Step, Verdict};
 use tidegate_ledger::{EntryId, canonical};
 
 use crate::app::{block_on, eventually, on_both};
@@ -54,22 +54,30 @@ fn entry() -> Entry {
 
 fn write(trace: &str, position: u64, adjust: impl FnOnce(&mut Draft<'_>)) -> Write {
     let ruling = Ruling::new(Decision::Hold, Stage::Flow, "rule", "reason");
+    let step = Step {
+        position,
+        entry: entry(),
+        verdict: Verdict { would: Some(Decision::Deny), answers: Some(0), ..ruling.into() },
+    };
+    write_of(&step, trace, adjust)
+}
+
+fn write_of(step: &Step, trace: &str, adjust: impl FnOnce(&mut Draft<'_>)) -> Write {
     let context = &ContextId::trace(trace);
     let mut draft = Draft {
+        workspace: "w",
         epoch: 1,
         policy: "p",
         at: 1,
         key_id: "k",
         context,
-        position,
-        entry: entry(),
-        verdict: Verdict { would: Some(Decision::Deny), answers: Some(0), ..ruling.into() }.into(),
+        step,
         route: None,
         retry: None,
         approval: None,
     };
     adjust(&mut draft);
-    Write::new(draft)
+    Write::new(draft).unwrap()
 }
 
 /// Submits the writes as one batch, and gives the id of each that was stored.
@@ -96,38 +104,6 @@ fn a_large_batch_takes_consecutive_leaves_and_reads_back_as_written() {
         let read: Vec<_> =
             contexts::entries(&mut connection, "w", &ContextId::trace("699"), 0).try_collect().await.unwrap();
         assert_eq!(read.iter().map(|stored| stored.entry()).collect::<Vec<_>>(), [entry()]);
-    });
-}
-
-#[test]
-fn an_event_is_stored_alike_whichever_thread_serialises_it() {
-    with_store(async |store| {
-        let [mut early, late] = ["a", "b"].map(|trace| write(trace, 0, |_| {}));
-        early.serialise("w").unwrap();
-        let ids = commit(store, [early, late]).await;
-        let (mut connection, mut read) = (store.reader().await.unwrap(), Vec::new());
-        for (id, trace) in ids.into_iter().zip(["a", "b"]) {
-            let (record, _) = log::record(&mut connection, "w", id.unwrap()).await.unwrap().unwrap();
-            let mut record: Value = serde_json::from_slice(&record).unwrap();
-            assert_eq!(record["context"].take(), format!("trace:{trace}"));
-            let text = sqlx::query_as("SELECT salt, entry, verdict FROM ledger WHERE leaf = $1");
-            let (salt, entry, verdict): (Vec<u8>, Vec<u8>, Vec<u8>) =
-                text.bind(id.unwrap().index as i64).fetch_one(&mut *connection).await.unwrap();
-            assert_eq!(record["digest"].take(), hex::encode(digest(&salt, &entry, &verdict)));
-            read.push((record, entry, verdict));
-        }
-        assert_eq!((&read[0], &read[0].0["workspaceId"]), (&read[1], &json!("w")));
-    });
-}
-
-#[test]
-fn serialising_is_left_to_the_commit_only_while_sqlite_keeps_up() {
-    with_store(async |store| {
-        let is_sqlite = store.backend() == Backend::Sqlite;
-        assert_eq!(store.has_time("w"), is_sqlite);
-        let mut waiting = std::pin::pin!(stored(store, (0..30).map(|n| write(&n.to_string(), 0, |_| {}))));
-        assert!(futures::poll!(&mut waiting).is_pending() && !store.has_time("w"));
-        assert_eq!((waiting.await, store.has_time("w")), (vec![true; 30], is_sqlite));
     });
 }
 
@@ -159,8 +135,10 @@ fn the_write_ahead_log_is_copied_beside_the_commits_and_then_starts_over() {
         std::fs::File::open(dir.path().join("db-wal")).unwrap().read_exact(&mut header).unwrap();
         header[16..].to_vec()
     };
-    let enlarge = |draft: &mut Draft<'_>| draft.entry.event = Event::result("tool", "x".repeat(1 << 20));
-    let batch = |traces: std::ops::Range<u32>| traces.map(move |trace| write(&trace.to_string(), 0, enlarge));
+    let ruling = Ruling::new(Decision::Allow, Stage::Pass, "rule", "reason");
+    let entry = Entry { event: Event::result("tool", "x".repeat(1 << 20)), ..entry() };
+    let large = Step { position: 0, entry, verdict: ruling.into() };
+    let batch = |traces: std::ops::Range<u32>| traces.map(|trace| write_of(&large, &trace.to_string(), |_| {}));
     with_store_at(&Location::File(dir.path().join("db")), async |store| {
         assert_eq!(stored(store, batch(0..33)).await, [true; 33]);
         eventually("the log is copied", || (mebibytes("db") >= 33).then_some(()));

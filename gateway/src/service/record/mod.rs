@@ -14,7 +14,6 @@ use tidegate_engine::{Conditions, Decision, EventKind, Imposed, Step};
 
 use super::contexts::{Live, Slot};
 use super::judge::Release;
-use super::offload::LARGE;
 use super::{Decided, Gateway, Refusal, Submission, Workspace, offload};
 use crate::clock;
 use crate::secrets::keyed_hash;
@@ -152,30 +151,28 @@ impl Gateway {
         let approval = self.approval_change(&mut access, job, &workspace, id, &step, at).await?;
         let approval_id = approval.as_ref().map(|change| change.id().to_owned());
         live.holds = live.holds.saturating_add(matches!(approval, Some(ApprovalChange::Open { .. })).into());
-        let (position, verdict) = (step.position, Arc::new(step.verdict));
-        let mut write = Box::new(Write::new(Draft {
+        let draft = Draft {
+            workspace: job.workspace,
             epoch: workspace.settings.epoch,
             policy: &workspace.policy.hash,
             at,
             key_id: job.key_id,
             context: id,
-            position,
-            entry: step.entry,
-            verdict: verdict.clone(),
+            step: &step,
             route: destination.route.clone(),
             retry,
             approval,
-        }));
-        if size > LARGE || !self.store.has_time(job.workspace) {
-            offload(size, || write.serialise(job.workspace))??;
-        }
+        };
+        let write = offload(size, || Write::new(draft).map(Box::new))??;
+        let Step { position, verdict, entry } = step;
+        drop(entry);
         let Outcome::Committed(committed) = access.write(job.workspace, write).await? else { return Ok(None) };
         slot.put(live);
         self.note_route(job, destination);
         Ok(Some(Decided {
             committed,
             workspace,
-            verdict: Arc::unwrap_or_clone(verdict),
+            verdict,
             context: id.clone(),
             position,
             approval_id,
