@@ -13,7 +13,7 @@ const ENDS: State = 1 << 15;
 const START: State = 0;
 /// The columns that fill one cache line.
 const BLOCK: usize = 32;
-/// A table's size. What it leaves unused is never touched, and takes no memory.
+/// Every table has this size, so that a remainder can replace the bounds check.
 const CELLS: usize = ENDS as usize * BLOCK;
 
 /// An Aho-Corasick automaton, copied into a table that keeps the rows for ordinary text in the first-level cache.

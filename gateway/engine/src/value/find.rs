@@ -5,7 +5,7 @@ use std::ops::Range;
 use super::{Kind, Value, account, address, link};
 use crate::detect::text::Class;
 
-/// Where the first byte is of which every address, link and account number has one.
+/// The offset of the first digit, `.`, `/`, `@` or `+`. Every address, link and account number has one.
 fn first_sign(bytes: &[u8]) -> Option<usize> {
     let is_sign = |byte: &u8| matches!(byte, b'.'..=b'9') | (*byte == b'@') | (*byte == b'+');
     if bytes.first().is_some_and(is_sign) {
